@@ -1,0 +1,91 @@
+"""One row of the benchmark: ultralink beside a peer, on the same input, in the same process."""
+
+import ctypes
+import gc
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+# A side is repeated until it has had this long, and its best time counts.
+SECONDS_PER_SIDE = 0.6
+
+
+@dataclass(frozen=True)
+class Race:
+    """`make()` builds the input, `ours` and `peer` take it, and `agree` takes it and both answers.
+
+    Without a peer, `agree` gets None for its answer. `target` is the least wanted ratio of the
+    peer's time to ours; `max_seconds` and `max_megabytes` limit our time and our extra memory.
+    """
+
+    name: str
+    make: Callable[[], Any]
+    ours: Callable[[Any], Any]
+    agree: Callable[[Any, Any, Any], bool]
+    peer: Callable[[Any], Any] | None = None
+    peer_name: str = ""
+    target: float | None = None
+    max_seconds: float | None = None
+    max_megabytes: float | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    race: Race
+    seconds: float
+    megabytes: float
+    peer_seconds: float | None
+    agrees: bool
+
+    @property
+    def ratio(self) -> float | None:
+        return None if self.peer_seconds is None else self.peer_seconds / self.seconds
+
+    @property
+    def meets_target(self) -> bool:
+        race = self.race
+        return (
+            (race.target is None or self.ratio is None or self.ratio >= race.target)
+            and (race.max_seconds is None or self.seconds <= race.max_seconds)
+            and (race.max_megabytes is None or self.megabytes <= race.max_megabytes)
+        )
+
+
+def _status_megabytes(field: str) -> float:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
+
+
+def peak_megabytes(work: Callable[[], Any]) -> tuple[float, Any]:
+    """How far the resident memory rises during `work`, as Linux counts it, and its answer."""
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _status_megabytes("VmRSS")
+    answer = work()
+    return max(_status_megabytes("VmHWM") - before, 0), answer
+
+
+def best_seconds(work: Callable[[], Any], runs: int = 1) -> tuple[float, Any]:
+    """The best of at least `runs` timings, and the last answer."""
+    times: list[float] = []
+    while len(times) < runs or (sum(times) < SECONDS_PER_SIDE and len(times) < 1000):
+        answer = None
+        start = time.perf_counter()
+        answer = work()
+        times.append(time.perf_counter() - start)
+    return min(times), answer
+
+
+def measure(race: Race) -> Result:
+    data = race.make()
+    megabytes, (seconds, ours) = peak_megabytes(lambda: best_seconds(lambda: race.ours(data)))
+    if seconds < 3:
+        seconds = min(seconds, best_seconds(lambda: race.ours(data))[0])
+    peer = race.peer
+    peer_seconds, theirs = best_seconds(lambda: peer(data)) if peer else (None, None)
+    if peer and peer_seconds is not None and peer_seconds < 3:
+        peer_seconds = min(peer_seconds, best_seconds(lambda: peer(data))[0])
+    return Result(race, seconds, megabytes, peer_seconds, bool(race.agree(data, ours, theirs)))

@@ -1,0 +1,112 @@
+"""Turning what users pass into arrays that the core can read."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+_READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.uint16))
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+def is_sparse(data: object) -> bool:
+    """Whether `data` is a SciPy sparse array. If SciPy is not loaded, it cannot be."""
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(data))
+
+
+def index_of(data: object) -> Any:
+    """The index of a pandas data frame, else None."""
+    pandas = sys.modules.get("pandas")
+    return data.index if pandas is not None and isinstance(data, pandas.DataFrame) else None
+
+
+def place(index: Sequence[int]) -> str:
+    """An array index in words."""
+    if len(index) == 2:
+        return f"row {index[0]}, column {index[1]}"
+    return "position " + ", ".join(map(str, index))
+
+
+def first_place(mask: Array) -> str:
+    """The place of the first true cell, in words."""
+    return place([int(i) for i in np.unravel_index(np.argmax(mask), mask.shape)])
+
+
+def as_array(data: Any) -> Array:
+    """A plain array of any dtype, without a copy if possible."""
+    if type(data) is np.ndarray:
+        return data
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):  # type: ignore[no-untyped-call]
+        raise ValueError(f"{first_place(np.asarray(data.mask))} is masked")
+    try:
+        array = np.asarray(data)
+    except ValueError as ragged:
+        raise ValueError(f"the rows must all have the same length: {ragged}") from None
+    if array.ndim == 0:
+        raise TypeError(f"expected an array, not {type(data).__name__}")
+    return array
+
+
+def as_numbers(data: Any) -> Array:
+    """An array of booleans, integers or floats in the machine's byte order."""
+    array = as_array(data)
+    if array.dtype.kind == "O":
+        return _objects_as_floats(array)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"expected real numbers, not values of type {array.dtype}")
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def _objects_as_floats(array: Array) -> Array:
+    floats = np.empty(array.shape)
+    for index, value in np.ndenumerate(array):
+        try:
+            if isinstance(value, str | bytes):
+                raise TypeError
+            floats[index] = number = float(value)
+        except (TypeError, OverflowError):
+            raise ValueError(f"{place(index)} holds {value!r}, which is not a number") from None
+        if isinstance(value, int | np.integer) and int(value) != number:
+            raise ValueError(f"{place(index)} holds {value}, which float64 cannot hold exactly")
+    return floats
+
+
+def as_float64(array: Array) -> Array:
+    """The float64 copy of `as_numbers`' result, unless that would round an integer."""
+    floats = array.astype(np.float64, copy=False)
+    if array.dtype.kind in "iu" and array.dtype.itemsize == 8 and array.size:
+        if max(int(array.max()), -int(array.min())) <= _LARGEST_EXACT_INTEGER:
+            return floats
+        with np.errstate(invalid="ignore"):
+            rounded = (floats.astype(array.dtype) != array) | (floats >= np.iinfo(array.dtype).max)
+        if rounded.any():
+            raise ValueError(
+                f"{first_place(rounded)} holds {array[rounded][0]}, "
+                "which float64 cannot hold exactly"
+            )
+    return floats
+
+
+def as_distances(data: Any) -> Array:
+    """A contiguous square or condensed matrix. The core checks its values."""
+    array = as_numbers(data)
+    if array.dtype not in _READ_IN_PLACE:
+        is_narrow = array.dtype.kind != "f" and array.size and array.min() >= 0
+        array = array.astype(np.uint16) if is_narrow and array.max() < 2**16 else as_float64(array)
+    flags = array.flags
+    return array if flags.aligned and (flags.c_contiguous or flags.f_contiguous) else array.copy()
+
+
+def with_labels(error: ValueError, labels: Any) -> ValueError:
+    """Add the labels of the rows that an error from the core names."""
+    rows = getattr(error, "rows", ())
+    if labels is not None and rows:
+        listed = list(labels)
+        names = ", ".join(f"row {row} is {str(listed[row])!r}" for row in rows if row < len(listed))
+        error.args = (f"{error} ({names})",)
+    return error

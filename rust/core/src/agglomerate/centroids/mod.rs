@@ -1,0 +1,1 @@
+//! Clusters kept as centroids.

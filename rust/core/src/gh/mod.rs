@@ -1,0 +1,1 @@
+//! Gromov–Hausdorff distances.

@@ -1,0 +1,70 @@
+//! What every engine produces: a forest over the leaves, in the order of its making.
+//!
+//! Values are raw linkage values, so they may fall from one node to the next. Clusters that are
+//! infinitely far apart, or further than `max_height`, are left without a parent.
+
+use crate::{Error, Result};
+
+/// Leaves are `0..n`; each merge takes the next number.
+pub type Node = u32;
+pub const NO_PARENT: Node = Node::MAX;
+/// Keeps all `2n − 1` nodes below `NO_PARENT`, and inside an `i32`.
+pub const MAX_LEAVES: usize = 1 << 30;
+
+/// Refuses a number of points that no tree can have.
+pub fn check_leaf_count(n: usize) -> Result<()> {
+    match n {
+        0 => Err(Error::invalid("there are no points to cluster")),
+        1..=MAX_LEAVES => Ok(()),
+        _ => Err(Error::invalid(format!("{n} points are more than the limit of {MAX_LEAVES}"))),
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Merges {
+    parents: Vec<Node>,
+    values: Vec<f64>,
+}
+
+impl Merges {
+    pub fn new(n_leaves: usize) -> Self {
+        let mut parents = Vec::with_capacity(2 * n_leaves);
+        parents.resize(n_leaves, NO_PARENT);
+        Self { parents, values: Vec::with_capacity(n_leaves) }
+    }
+
+    /// Makes the parent of two or more nodes that have none yet.
+    #[inline]
+    pub fn join(&mut self, children: impl IntoIterator<Item = Node>, value: f64) -> Node {
+        let node = self.parents.len() as Node;
+        for child in children {
+            debug_assert_eq!(self.parents[child as usize], NO_PARENT);
+            self.parents[child as usize] = node;
+        }
+        self.parents.push(NO_PARENT);
+        self.values.push(value);
+        node
+    }
+
+    /// Renumbers the leaves: leaf `i` becomes leaf `rows[i]`, for a permutation `rows`.
+    pub fn renumber_leaves(&mut self, rows: &[u32]) {
+        let before = self.parents[..rows.len()].to_vec();
+        for (&row, parent) in rows.iter().zip(before) {
+            self.parents[row as usize] = parent;
+        }
+    }
+
+    pub fn n_leaves(&self) -> usize {
+        self.parents.len() - self.values.len()
+    }
+
+    /// One entry per node, leaves first.
+    pub fn parents(&self) -> &[Node] {
+        &self.parents
+    }
+
+    /// One entry per merge: node `n + i` was made at `values()[i]`.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+}

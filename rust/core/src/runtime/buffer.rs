@@ -1,0 +1,62 @@
+//! A zeroed array whose allocation may fail. A large one gets huge pages, committed on first use.
+
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+use memmap2::MmapMut;
+
+use super::memory;
+use crate::Result;
+
+const HUGE_PAGE: usize = 2 << 20;
+
+enum Storage<T> {
+    Heap(Vec<T>),
+    Mapped(MmapMut),
+}
+
+pub struct Buffer<T>(Storage<T>);
+
+impl<T: Pod> Buffer<T> {
+    /// `purpose` names the buffer in the error, as for [`memory::require`].
+    pub fn zeroed(len: usize, purpose: &str) -> Result<Self> {
+        memory::require(len.saturating_mul(size_of::<T>()), purpose)?;
+        Self::reserved(len, purpose)
+    }
+
+    /// For a buffer that is seldom used to its end: only its addresses must be free now.
+    pub fn reserved(len: usize, purpose: &str) -> Result<Self> {
+        let bytes = len.saturating_mul(size_of::<T>());
+        let refused = || memory::shortage(bytes, purpose, "the system refused it");
+        if bytes < 2 * HUGE_PAGE {
+            return Ok(Self(Storage::Heap(bytemuck::try_zeroed_vec(len).map_err(|()| refused())?)));
+        }
+        let pages = MmapMut::map_anon(bytes).map_err(|_| refused())?;
+        // Small pages work too, only slower.
+        #[cfg(target_os = "linux")]
+        pages.advise(memmap2::Advice::HugePage).ok();
+        Ok(Self(Storage::Mapped(pages)))
+    }
+}
+
+impl<T: Pod> Deref for Buffer<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        match &self.0 {
+            Storage::Heap(items) => items,
+            Storage::Mapped(pages) => bytemuck::cast_slice(pages),
+        }
+    }
+}
+
+impl<T: Pod> DerefMut for Buffer<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        match &mut self.0 {
+            Storage::Heap(items) => items,
+            Storage::Mapped(pages) => bytemuck::cast_slice_mut(pages),
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Threads, cancellation, progress, vector instructions and large buffers.
+
+mod buffer;
+mod job;
+pub mod memory;
+pub mod parallel;
+mod pool;
+pub mod simd;
+
+pub use buffer::Buffer;
+pub use job::Job;
+pub use pool::{Pool, default_threads};

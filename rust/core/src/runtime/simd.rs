@@ -1,0 +1,47 @@
+//! The instruction set, chosen once at run time.
+//!
+//! `ULTRALINK_SIMD=baseline` or `avx2` lowers it, so that one machine can test every path.
+
+use std::sync::OnceLock;
+
+pub use fearless_simd::Level;
+
+pub fn level() -> Level {
+    static LEVEL: OnceLock<Level> = OnceLock::new();
+    *LEVEL.get_or_init(|| {
+        let best = Level::new();
+        match std::env::var("ULTRALINK_SIMD").as_deref() {
+            Ok("baseline") => Level::baseline(),
+            #[cfg(target_arch = "x86_64")]
+            Ok("avx2") => best.as_avx2().map_or(best, Level::Avx2),
+            _ => best,
+        }
+    })
+}
+
+/// Evaluates an expression compiled for the best instruction set: `vectorized!(simd => f(simd))`,
+/// or `vectorized!(f())` to leave the vectors to the compiler.
+///
+/// Whatever it calls must be `#[inline(always)]`, or that part is compiled for the baseline.
+#[macro_export]
+macro_rules! vectorized {
+    ($simd:ident => $work:expr) => {{
+        let level = $crate::runtime::simd::level();
+        // SSE4.2 gets no copy of its own: it gains little and every copy costs build time.
+        #[cfg(target_arch = "x86_64")]
+        let result = if let Some($simd) = level.as_avx512() {
+            fearless_simd::Simd::vectorize($simd, #[inline(always)] || $work)
+        } else if let Some($simd) = level.as_avx2() {
+            fearless_simd::Simd::vectorize($simd, #[inline(always)] || $work)
+        } else {
+            let $simd = level.as_sse2().expect("every x86-64 processor has SSE2");
+            fearless_simd::Simd::vectorize($simd, #[inline(always)] || $work)
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = fearless_simd::dispatch!(level, $simd => $work);
+        result
+    }};
+    ($work:expr) => {
+        $crate::vectorized!(_simd => $work)
+    };
+}

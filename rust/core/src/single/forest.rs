@@ -1,0 +1,57 @@
+//! Minimum spanning forests, and the merges that they stand for.
+//!
+//! [`Edge::order`] is total, so each graph has exactly one minimum spanning forest. When points are
+//! numbered by canonical rank, that forest does not depend on row order.
+
+use std::cmp::Ordering;
+
+use crate::merges::{Merges, Node};
+use crate::runtime::parallel;
+use crate::union_find::UnionFind;
+
+#[derive(Debug, Clone, Copy, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Edge {
+    /// Not negative (nor `-0.0`), and not NaN.
+    pub length: f64,
+    pub low: u32,
+    pub high: u32,
+}
+
+impl Edge {
+    #[inline]
+    pub fn new(a: u32, b: u32, length: f64) -> Self {
+        Self { length, low: a.min(b), high: a.max(b) }
+    }
+
+    #[inline]
+    fn key(&self) -> u128 {
+        u128::from(self.length.to_bits()) << 64 | u128::from(self.low) << 32 | u128::from(self.high)
+    }
+
+    /// By length, then by the lower end, then by the higher.
+    #[inline]
+    pub fn order(&self, other: &Self) -> Ordering {
+        self.key().cmp(&other.key())
+    }
+}
+
+/// Reduces edges among `n` points to their minimum spanning forest, in ascending order (Kruskal).
+pub fn keep_spanning(n: usize, edges: &mut Vec<Edge>) {
+    parallel::sort_by(edges, Edge::order);
+    let mut parts = UnionFind::new(n);
+    edges.retain(|edge| parts.union(edge.low, edge.high));
+}
+
+/// One binary merge for each edge, no longer than `ceiling`, of a forest in ascending order.
+pub fn merges(n: usize, forest: &[Edge], ceiling: f64) -> Merges {
+    let mut merges = Merges::new(n);
+    let mut parts = UnionFind::new(n);
+    let mut nodes: Vec<Node> = (0..n as Node).collect();
+    for edge in forest.iter().take_while(|edge| edge.length <= ceiling) {
+        let (a, b) = (parts.find(edge.low), parts.find(edge.high));
+        let node = merges.join([nodes[a as usize], nodes[b as usize]], edge.length);
+        nodes[parts.link(a, b) as usize] = node;
+    }
+    merges
+}

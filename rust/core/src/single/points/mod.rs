@@ -1,0 +1,1 @@
+//! The spanning forest of observations, by tiles.

@@ -1,0 +1,196 @@
+//! A distance matrix, read in place.
+//!
+//! Invariant of [`Matrix::new`]: distances read through it are symmetric, not negative and not NaN.
+//! They may be infinite, and need not meet the triangle inequality.
+
+mod validate;
+
+use std::ops::Range;
+
+use crate::merges::check_leaf_count;
+use crate::runtime::{Buffer, Job, parallel};
+use crate::{Error, Result};
+
+/// A type in which distances are stored.
+pub trait Entry: Copy + PartialOrd + Send + Sync + Into<f64> + 'static {
+    /// The stored value as a distance, or as a count. Negatives of rounding size read as 0.
+    #[inline(always)]
+    fn widen(self) -> f64 {
+        let value: f64 = self.into();
+        if value > 0.0 { value } else { 0.0 }
+    }
+}
+
+impl Entry for f64 {}
+impl Entry for f32 {}
+impl Entry for u16 {
+    #[inline(always)]
+    fn widen(self) -> f64 {
+        self.into()
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Entries<'a> {
+    F64(&'a [f64]),
+    F32(&'a [f32]),
+    /// Each distance is `count ÷ divisor`.
+    Counts {
+        counts: &'a [u16],
+        divisor: f64,
+    },
+}
+
+/// Evaluates an expression for the slice inside [`Entries`], whatever its type.
+#[macro_export]
+macro_rules! with_entries {
+    ($entries:expr, $slice:ident => $work:expr) => {
+        match $entries {
+            $crate::space::matrix::Entries::F64($slice) => $work,
+            $crate::space::matrix::Entries::F32($slice) => $work,
+            $crate::space::matrix::Entries::Counts { counts: $slice, .. } => $work,
+        }
+    };
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// The upper triangle, row by row, as in SciPy.
+    Condensed,
+    Square,
+    /// Square, column by column. Only error messages can tell.
+    Transposed,
+}
+
+pub fn pair_count(n: usize) -> usize {
+    n * n.saturating_sub(1) / 2
+}
+
+/// Where the pair `(i, i + 1)` is in a condensed matrix of `n` points.
+#[inline]
+pub fn condensed_start(n: usize, i: usize) -> usize {
+    i * (2 * n - i - 1) / 2
+}
+
+/// Splits a condensed matrix into its `n` rows: row `i` holds the pairs `(i, i + 1..n)`.
+pub fn condensed_rows<T>(mut rest: &mut [T], n: usize) -> impl Iterator<Item = (usize, &mut [T])> {
+    (0..n).map(move |i| {
+        let row;
+        (row, rest) = std::mem::take(&mut rest).split_at_mut(n - i - 1);
+        (i, row)
+    })
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Matrix<'a> {
+    entries: Entries<'a>,
+    layout: Layout,
+    n: usize,
+    /// Whether the triangles differ by rounding. The smaller entry then counts.
+    is_lopsided: bool,
+}
+
+impl<'a> Matrix<'a> {
+    /// Checks the user's matrix, in one pass.
+    pub fn new(entries: Entries<'a>, layout: Layout, job: &Job) -> Result<Self> {
+        let mut matrix = Self::trusted(entries, layout)?;
+        matrix.is_lopsided = validate::check(&matrix, job)?;
+        Ok(matrix)
+    }
+
+    /// For distances that this crate computed: checks only the shape.
+    pub fn trusted(entries: Entries<'a>, layout: Layout) -> Result<Self> {
+        let len = with_entries!(entries, slice => slice.len());
+        let n = if layout == Layout::Condensed { (2 * len).isqrt() + 1 } else { len.isqrt() };
+        if len != if layout == Layout::Condensed { pair_count(n) } else { n * n } {
+            return Err(Error::invalid(format!(
+                "{len} distances do not fill a matrix: a condensed one holds n(n − 1)/2 for n points"
+            )));
+        }
+        check_leaf_count(n)?;
+        Ok(Self { entries, layout, n, is_lopsided: false })
+    }
+
+    pub fn n_points(&self) -> usize {
+        self.n
+    }
+
+    pub fn entries(&self) -> Entries<'a> {
+        self.entries
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    pub fn is_lopsided(&self) -> bool {
+        self.is_lopsided
+    }
+
+    /// What a widened entry is divided by to give a distance.
+    pub fn divisor(&self) -> f64 {
+        if let Entries::Counts { divisor, .. } = self.entries { divisor } else { 1.0 }
+    }
+
+    /// Where the pairs `(i, i + 1..n)` are among the entries.
+    #[inline]
+    pub fn upper_row(&self, i: usize) -> Range<usize> {
+        let start = match self.layout {
+            Layout::Condensed => condensed_start(self.n, i),
+            _ => i * self.n + i + 1,
+        };
+        start..start + self.n - i - 1
+    }
+
+    #[inline]
+    pub fn get(&self, i: usize, j: usize) -> f64 {
+        if i == j {
+            return 0.0;
+        }
+        let (low, high) = (i.min(j), i.max(j));
+        let stored = |at: usize| with_entries!(self.entries, slice => slice[at].widen());
+        let mut value = stored(self.upper_row(low).start + high - low - 1);
+        if self.is_lopsided {
+            value = value.min(stored(high * self.n + low));
+        }
+        if let Entries::Counts { divisor, .. } = self.entries { value / divisor } else { value }
+    }
+
+    /// Writes the distances from `i` to the points `first..first + out.len()`.
+    ///
+    /// Those after `i` are streamed. In a condensed matrix each one before it is a cache miss.
+    pub fn row(&self, i: usize, first: usize, out: &mut [f64]) {
+        let streamed = match self.layout {
+            _ if self.is_lopsided => out.len(),
+            _ => (i + 1).saturating_sub(first).min(out.len()),
+        };
+        let (scattered, streamed) = out.split_at_mut(streamed);
+        for (j, value) in (first..).zip(&mut *scattered) {
+            *value = match self.layout {
+                Layout::Square | Layout::Transposed if !self.is_lopsided && j < i => {
+                    with_entries!(self.entries, slice => slice[i * self.n + j].widen())
+                        / self.divisor()
+                }
+                _ => self.get(i, j),
+            };
+        }
+        if !streamed.is_empty() {
+            let start = self.upper_row(i).start + first + scattered.len() - i - 1;
+            with_entries!(self.entries, slice => {
+                streamed.iter_mut().zip(&slice[start..]).for_each(|(to, from)| *to = from.widen());
+            });
+            if let Entries::Counts { divisor, .. } = self.entries {
+                streamed.iter_mut().for_each(|value| *value /= divisor);
+            }
+        }
+    }
+
+    pub fn to_condensed(&self, job: &Job) -> Result<Buffer<f64>> {
+        let mut condensed = Buffer::zeroed(pair_count(self.n), "a copy of the distance matrix")?;
+        parallel::for_each(condensed_rows(&mut condensed, self.n), |(i, row)| {
+            self.row(i, i + 1, row);
+            job.check()
+        })?;
+        Ok(condensed)
+    }
+}

@@ -1,0 +1,1 @@
+//! The guarantees of single linkage, as tools.
