@@ -1,1 +1,4 @@
 //! Observations and metrics.
+
+mod lanes;
+pub mod terms;
