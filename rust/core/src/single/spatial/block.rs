@@ -9,6 +9,7 @@ use std::ops::Range;
 use fearless_simd::{Simd, prelude::*, u32x16};
 
 use super::cloud::{INFINITE_KEY, View};
+use super::links::{Link, thin_out};
 use super::neighbours::{Finder, KEY_STEP, LISTED, Shortlists};
 use super::parts::{Choice, contract};
 use crate::runtime::Job;
@@ -22,14 +23,14 @@ const FOREIGN: u32 = u32::MAX;
 /// A round that removes fewer parts than one for this many points is the last.
 const POINTS_PER_JOIN: usize = 24;
 
-/// A known pair of slots in different parts, and a key that its own is not below.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Link {
-    pub from: u32,
-    pub to: u32,
-    pub key: u32,
+/// Memory that one thread reuses from block to block.
+#[derive(Default)]
+pub(super) struct Scratch {
+    lists: Vec<Shortlists>,
+    links: Vec<Link>,
 }
 
+#[derive(Default)]
 pub(super) struct Block {
     pub forest: Vec<Edge>,
     /// The listed edges that still join different parts.
@@ -48,12 +49,12 @@ struct Rounds<'a, T> {
     floors: Vec<u32>,
 }
 
-/// Writes each slot's part, numbered from 0, and floor. `lists` is scratch space.
+/// Writes each slot's part, numbered from 0, and floor.
 pub(super) fn solve<T: Term>(
     view: View<T>,
     leaves: Range<usize>,
     (labels, floors): (&mut [Lanes<u32>], &mut [Lanes<u32>]),
-    lists: &mut Vec<Shortlists>,
+    Scratch { lists, links }: &mut Scratch,
     job: &Job,
 ) -> Result<Block> {
     lists.clear();
@@ -91,7 +92,8 @@ pub(super) fn solve<T: Term>(
     let mut sizes = vec![0; rounds.floors.len()];
     labels.as_flattened().iter().for_each(|&label| sizes[label as usize] += 1);
     job.advance(n)?;
-    Ok(Block { forest, links: vectorized!(simd => rounds.links(simd)), sizes })
+    vectorized!(simd => rounds.list_links(simd, links));
+    Ok(Block { forest, links: links.clone(), sizes })
 }
 
 /// One bit for each listed edge whose key is below its lane's limit.
@@ -174,8 +176,8 @@ impl<T: Term> Rounds<'_, T> {
     }
 
     #[inline(always)]
-    fn links<S: Simd>(&self, simd: S) -> Vec<Link> {
-        let mut links = Vec::new();
+    fn list_links<S: Simd>(&self, simd: S, links: &mut Vec<Link>) {
+        links.clear();
         for (lists, first) in self.lists.iter().zip((self.first_slot..).step_by(LANES)) {
             let outer = entries_below(lists, u32x16::splat(simd, INFINITE_KEY));
             for (word, entries) in outer.into_iter().enumerate() {
@@ -188,6 +190,11 @@ impl<T: Term> Rounds<'_, T> {
                 }
             }
         }
-        links
+        // Slots are below 2³¹, so the complement of a foreign one can stand for its part.
+        let own = &self.labels[..self.labels.len() - 1];
+        thin_out(links, |slot| {
+            let at = slot.wrapping_sub(self.first_slot) as usize;
+            std::hint::select_unpredictable(at < own.len(), own[at.min(own.len() - 1)], !slot)
+        });
     }
 }

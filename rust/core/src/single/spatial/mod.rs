@@ -11,6 +11,7 @@
 mod block;
 mod cloud;
 mod line;
+mod links;
 mod neighbours;
 mod parts;
 mod rounds;

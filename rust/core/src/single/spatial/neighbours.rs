@@ -4,10 +4,10 @@
 //! that names the neighbour, so a list is in order only to about three digits. That is enough to
 //! bound everything off the list; exact lengths are computed for the few edges that could be chosen.
 
-use fearless_simd::{Simd, prelude::*, u32x16};
+use fearless_simd::{Simd, mask32x16, prelude::*, u32x16};
 
 use super::cloud::{INFINITE_KEY, View};
-use crate::space::kd::{LANES, Lanes, NO_NODE};
+use crate::space::kd::{LANES, Lanes, NO_NODE, lanes_of};
 use crate::space::points::terms::Term;
 use crate::vectorized;
 
@@ -18,6 +18,9 @@ const TICKETS: usize = 512;
 pub(super) const KEY_STEP: u32 = TICKETS as u32;
 /// Neighbours whose distances are computed at one time, to hide the latency of additions.
 const BATCH: usize = 4;
+
+/// The leaves of a subtree this small are tested in one go, which saves mispredicted branches.
+const FLAT: usize = 8;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Shortlists {
@@ -53,9 +56,9 @@ impl Finder {
     fn search<S: Simd>(&mut self, simd: S, view: &View<impl Term>, leaf: usize) -> Shortlists {
         let queries = view.columns(leaf);
         let mut lists: Lists<S> = [u32x16::splat(simd, INFINITE_KEY); LISTED + 1];
-        let mut floors = lists[LISTED];
         self.issued = 0;
-        self.pending.push((leaf as u32, [0; LANES]));
+        self.scan(simd, view, leaf, leaf, &mut lists);
+        let mut floors = lists[LISTED] & !(KEY_STEP - 1);
         let mut kin = view.tree.kin(leaf as u32);
         loop {
             let (node, bounds) = match self.pending.pop() {
@@ -70,21 +73,31 @@ impl Finder {
             if !bounds.simd_lt(floors).any_true() {
                 continue;
             }
-            if let Some([left, right]) = view.tree.children(node) {
-                let to_left = view.bounds(simd, queries, left).keys();
-                let to_right = view.bounds(simd, queries, right).keys();
-                let votes = to_left.simd_lt(to_right).to_bitmask().count_ones();
-                let against = to_right.simd_lt(to_left).to_bitmask().count_ones();
-                let children = [(left, to_left), (right, to_right)];
-                let near = usize::from(votes < against);
-                for (child, bounds) in [children[1 - near], children[near]] {
-                    let kept = self.pending.len() + usize::from(bounds.simd_lt(floors).any_true());
-                    self.pending.push((child, bounds.to_array()));
-                    self.pending.truncate(kept);
+            let leaves = view.tree.leaves(node);
+            match view.tree.children(node) {
+                Some([left, right]) if leaves.len() > FLAT => {
+                    let to_left = view.bounds(simd, queries, left).keys();
+                    let to_right = view.bounds(simd, queries, right).keys();
+                    let votes = to_left.simd_lt(to_right).to_bitmask().count_ones();
+                    let against = to_right.simd_lt(to_left).to_bitmask().count_ones();
+                    let (left, right) = ((left, to_left.to_array()), (right, to_right.to_array()));
+                    let (far, near) = if votes < against { (left, right) } else { (right, left) };
+                    self.pending.push(far);
+                    self.pending.push(near);
                 }
-            } else {
-                self.scan(simd, view, leaf, node as usize, &mut lists);
-                floors = lists[LISTED] & !(KEY_STEP - 1);
+                _ => {
+                    let (mut open, mut bounds) = (0, [floors; FLAT]);
+                    for k in 0..leaves.len() {
+                        bounds[k] = view.bounds(simd, queries, leaves.start + k as u32).keys();
+                        open |= u64::from(bounds[k].simd_lt(floors).any_true()) << k;
+                    }
+                    for k in lanes_of(open) {
+                        if bounds[k].simd_lt(floors).any_true() {
+                            self.scan(simd, view, leaf, leaves.start as usize + k, &mut lists);
+                            floors = lists[LISTED] & !(KEY_STEP - 1);
+                        }
+                    }
+                }
             }
         }
 
@@ -113,27 +126,28 @@ impl Finder {
         }
         let (queries, candidates) = (view.columns(leaf), view.columns(other));
         let floors = lists[LISTED] & !(KEY_STEP - 1);
-        let mut entrants = [[0; LANES]; LANES];
-        let mut count = 0;
-        for batch in 0..view.tree.filled(other).div_ceil(BATCH) {
-            let first = batch * BATCH;
-            let totals = view.totals::<S, BATCH>(simd, queries, candidates, first);
+        let (mut keys, mut entrants) = ([floors; LANES], 0);
+        for batch in 0..LANES / BATCH {
+            let totals = view.totals::<S, BATCH>(simd, queries, candidates, batch * BATCH);
             for k in 0..BATCH {
-                let (lane, keys) = (first + k, totals[k].keys());
-
-                let ticket = (self.issued + count) % TICKETS;
-                self.holders[ticket] = (other * LANES + lane) as u32;
-                entrants[count % LANES] = (keys & !(KEY_STEP - 1) | ticket as u32).to_array();
-                count += usize::from(keys.simd_lt(floors).any_true());
+                let lane = batch * BATCH + k;
+                keys[lane] = totals[k].keys();
+                entrants |= u64::from(keys[lane].simd_lt(floors).any_true()) << lane;
             }
         }
-        // Each point entered through its own lane, but is no neighbour of itself.
+        // A point is no neighbour of itself.
         if other == leaf {
-            (0..LANES).for_each(|lane| entrants[lane][lane] = INFINITE_KEY);
+            for lane in 0..LANES {
+                let own = mask32x16::from_bitmask(simd, 1 << lane);
+                keys[lane] = own.select(u32x16::splat(simd, INFINITE_KEY), keys[lane]);
+            }
         }
-        self.issued += count;
-        for entrant in &entrants[..count] {
-            let mut carried = u32x16::load_array_ref(simd, entrant);
+        let mut ticket = self.issued;
+        self.issued += entrants.count_ones() as usize;
+        for lane in lanes_of(entrants) {
+            self.holders[ticket % TICKETS] = (other * LANES + lane) as u32;
+            let mut carried = keys[lane % LANES] & !(KEY_STEP - 1) | ticket as u32;
+            ticket += 1;
             for list in lists.iter_mut() {
                 (*list, carried) = (list.min(carried), list.max(carried));
             }

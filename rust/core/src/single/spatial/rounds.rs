@@ -5,8 +5,9 @@
 //! below it must search. Large parts wait for their smaller neighbours: their edges are long, so all
 //! their points would search, and through subtrees that are still mixed.
 
-use super::block::{self, Link};
+use super::block;
 use super::cloud::{View, total_of};
+use super::links::{Link, thin_out};
 use super::parts::{Choice, contract};
 use super::search::{Limit, MIXED, Offer, Round};
 use crate::runtime::{Buffer, Job, parallel};
@@ -35,8 +36,11 @@ pub(super) fn spanning_edges<T: Term>(view: View<T>, job: &Job) -> Result<Vec<Ve
     let mut labels = Buffer::zeroed(tree.n_leaves(), "the spatial tree")?;
     let mut floors = Buffer::zeroed(tree.n_leaves(), "the spatial tree")?;
     let outputs = tree.by_block(&mut labels, 1).zip(tree.by_block(&mut floors, 1));
-    let blocks = parallel::map(tree.blocks().iter().zip(outputs), |(leaves, outputs)| {
-        block::solve(view, leaves.clone(), outputs, &mut Vec::new(), job)
+    let mut blocks: Vec<_> = tree.blocks().iter().map(|_| block::Block::default()).collect();
+    let work = tree.blocks().iter().zip(outputs).zip(&mut blocks);
+    parallel::fold(work, block::Scratch::default, |scratch, ((leaves, outputs), block)| {
+        *block = block::solve(view, leaves.clone(), outputs, scratch, job)?;
+        Ok(())
     })?;
 
     let node_labels = vec![MIXED; tree.n_nodes()];
@@ -134,14 +138,7 @@ impl<T: Term> Round<'_, T> {
     /// Drops the links inside a part, and offers those that may be a part's shortest edge.
     fn offer_links(&self, links: &mut Vec<Link>) -> Vec<Offer> {
         let (view, labels) = (&self.view, self.labels.as_flattened());
-        let mut kept = 0;
-        for at in 0..links.len() {
-            let link = links[at];
-            links[kept] = link;
-            kept += usize::from(labels[link.from as usize] != labels[link.to as usize]);
-        }
-        links.truncate(kept);
-
+        thin_out(links, |slot| labels[slot as usize]);
         let mut offers = Vec::new();
         for &Link { from, to, key } in &*links {
             let part = labels[from as usize];

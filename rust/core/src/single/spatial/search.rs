@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use fearless_simd::{Simd, mask32x16, prelude::*, u32x16};
 
-use super::block::Link;
 use super::cloud::{INFINITE_KEY, View, Wide, key_of};
+use super::links::Link;
 use super::parts::Choice;
 use crate::single::forest::Edge;
 use crate::space::kd::{LANES, Lanes, NO_NODE, lanes_of};

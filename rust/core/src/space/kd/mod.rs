@@ -95,12 +95,17 @@ pub struct Kin {
     pub sibling: u32,
 }
 
+struct Fork {
+    children: [u32; 2],
+    leaves: Range<u32>,
+}
+
 pub struct Tree {
     /// The points, leaf after leaf.
     order: Buffer<u32>,
     /// Where each leaf starts in `order`, and the end of the last.
     starts: Vec<u32>,
-    forks: Vec<[u32; 2]>,
+    forks: Vec<Fork>,
     kin: Vec<Kin>,
     blocks: Vec<Range<usize>>,
 }
@@ -178,7 +183,11 @@ impl Tree {
                 let (mut node, mut depth) = (number as u32, leaf.depth);
                 while let Some((left, _)) = unpaired.pop_if(|&mut (_, other)| other == depth) {
                     let parent = (n_leaves + tree.forks.len()) as u32;
-                    tree.forks.push([left, node]);
+                    let first = left
+                        .checked_sub(n_leaves as u32)
+                        .map_or(left, |fork| tree.forks[fork as usize].leaves.start);
+                    tree.forks
+                        .push(Fork { children: [left, node], leaves: first..number as u32 + 1 });
                     tree.kin[left as usize] = Kin { parent, sibling: node };
                     tree.kin[node as usize] = Kin { parent, sibling: left };
                     (node, depth) = (parent, depth - 1);
@@ -212,7 +221,14 @@ impl Tree {
     /// None for a leaf.
     #[inline(always)]
     pub fn children(&self, node: u32) -> Option<[u32; 2]> {
-        self.forks.get((node as usize).wrapping_sub(self.n_leaves())).copied()
+        self.forks.get((node as usize).wrapping_sub(self.n_leaves())).map(|fork| fork.children)
+    }
+
+    /// The leaves under a node.
+    #[inline(always)]
+    pub fn leaves(&self, node: u32) -> Range<u32> {
+        let fork = self.forks.get((node as usize).wrapping_sub(self.n_leaves()));
+        fork.map_or(node..node + 1, |fork| fork.leaves.clone())
     }
 
     #[inline(always)]
@@ -222,7 +238,7 @@ impl Tree {
 
     /// Each fork with its children, after them.
     pub fn forks(&self) -> impl Iterator<Item = (usize, [usize; 2])> {
-        (self.n_leaves()..).zip(self.forks.iter().map(|children| children.map(|c| c as usize)))
+        (self.n_leaves()..).zip(self.forks.iter().map(|fork| fork.children.map(|c| c as usize)))
     }
 
     /// The leaves of subtrees that together hold every point: the units of parallel work.
