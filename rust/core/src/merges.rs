@@ -3,6 +3,8 @@
 //! Values are raw linkage values, so they may fall from one node to the next. Clusters that are
 //! infinitely far apart, or further than `max_height`, are left without a parent.
 
+use std::collections::VecDeque;
+
 use crate::{Error, Result};
 
 /// Leaves are `0..n`; each merge takes the next number.
@@ -44,6 +46,20 @@ impl Merges {
         self.parents.push(NO_PARENT);
         self.values.push(value);
         node
+    }
+
+    /// Joins one or more identical points at 0, in pairs and then pairs of pairs.
+    pub fn join_twins(&mut self, twins: impl IntoIterator<Item = Node>) -> Node {
+        let mut twins = twins.into_iter();
+        let first = twins.next().expect("there is a point");
+        let Some(second) = twins.next() else { return first };
+        let mut queue: VecDeque<Node> = [first, second].into_iter().chain(twins).collect();
+        loop {
+            match (queue.pop_front(), queue.pop_front()) {
+                (Some(a), Some(b)) => queue.push_back(self.join([a, b], 0.0)),
+                (root, _) => return root.expect("the last join is left"),
+            }
+        }
     }
 
     /// Renumbers the leaves: leaf `i` becomes leaf `rows[i]`, for a permutation `rows`.

@@ -28,6 +28,25 @@ impl Tolerance {
         if value.is_finite() { (value + value * self.0).min(f64::MAX) } else { value }
     }
 
+    /// Rounds a value, not negative, to a grid finer than the tolerance. It never reverses an order.
+    ///
+    /// Spanning trees need a total order, which "ties with" is not. Values that differ by rounding
+    /// alone nearly always snap together, and values that snap together always tie.
+    #[inline]
+    pub fn snap(self, value: f64) -> f64 {
+        if !value.is_normal() {
+            return value;
+        }
+        let half = self.half_step();
+        f64::from_bits((value.to_bits() + half) & !(2 * half).saturating_sub(1)).min(f64::MAX)
+    }
+
+    /// Half the spacing of that grid, in units of the last place.
+    #[inline]
+    fn half_step(self) -> u64 {
+        ((self.0 / f64::EPSILON / 2.0) as u64).checked_ilog2().map_or(0, |bits| 1 << bits.min(50))
+    }
+
     /// The same rule, for comparing the squares of values.
     pub fn squared(self) -> Self {
         Self(self.0 * (2.0 + self.0))

@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
-use memmap2::MmapMut;
+use memmap2::{MmapMut, MmapOptions};
 
 use super::memory;
 use crate::Result;
@@ -31,7 +31,8 @@ impl<T: Pod> Buffer<T> {
         if bytes < 2 * HUGE_PAGE {
             return Ok(Self(Storage::Heap(bytemuck::try_zeroed_vec(len).map_err(|()| refused())?)));
         }
-        let pages = MmapMut::map_anon(bytes).map_err(|_| refused())?;
+        let pages =
+            MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map_err(|_| refused())?;
         // Small pages work too, only slower.
         #[cfg(target_os = "linux")]
         pages.advise(memmap2::Advice::HugePage).ok();

@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 
 use crate::merges::{Merges, Node};
 use crate::runtime::parallel;
+use crate::ties::Tolerance;
 use crate::union_find::UnionFind;
 
 #[derive(Debug, Clone, Copy, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
@@ -34,6 +35,12 @@ impl Edge {
     pub fn order(&self, other: &Self) -> Ordering {
         self.key().cmp(&other.key())
     }
+
+    /// The edge as `ties="break"` orders it, so that rank and not rounding decides between ties.
+    #[inline]
+    pub fn snapped(self, tolerance: Tolerance) -> Self {
+        Self { length: tolerance.snap(self.length), ..self }
+    }
 }
 
 /// Reduces edges among `n` points to their minimum spanning forest, in ascending order (Kruskal).
@@ -46,12 +53,16 @@ pub fn keep_spanning(n: usize, edges: &mut Vec<Edge>) {
 /// One binary merge for each edge, no longer than `ceiling`, of a forest in ascending order.
 pub fn merges(n: usize, forest: &[Edge], ceiling: f64) -> Merges {
     let mut merges = Merges::new(n);
-    let mut parts = UnionFind::new(n);
-    let mut nodes: Vec<Node> = (0..n as Node).collect();
-    for edge in forest.iter().take_while(|edge| edge.length <= ceiling) {
+    join_along(&mut merges, (0..n as Node).collect(), forest, ceiling);
+    merges
+}
+
+/// The same, where point `i` of the forest stands for the node `nodes[i]` of `merges`.
+pub fn join_along(merges: &mut Merges, mut nodes: Vec<Node>, forest: &[Edge], ceiling: f64) {
+    let mut parts = UnionFind::new(nodes.len());
+    for edge in forest.iter().filter(|edge| edge.length <= ceiling) {
         let (a, b) = (parts.find(edge.low), parts.find(edge.high));
         let node = merges.join([nodes[a as usize], nodes[b as usize]], edge.length);
         nodes[parts.link(a, b) as usize] = node;
     }
-    merges
 }
