@@ -45,3 +45,13 @@ macro_rules! vectorized {
         $crate::vectorized!(_simd => $work)
     };
 }
+
+/// The positions of the ones in a comparison's bit mask, in ascending order.
+#[inline(always)]
+pub fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    (0..mask.count_ones()).map(move |_| {
+        let position = mask.trailing_zeros() as usize;
+        mask &= mask.wrapping_sub(1);
+        position
+    })
+}

@@ -57,12 +57,14 @@ pub fn merges(n: usize, forest: &[Edge], ceiling: f64) -> Merges {
     merges
 }
 
-/// The same, where point `i` of the forest stands for the node `nodes[i]` of `merges`.
+/// The same, where point `i` stands for the node `nodes[i]`. An edge within one part is skipped.
 pub fn join_along(merges: &mut Merges, mut nodes: Vec<Node>, forest: &[Edge], ceiling: f64) {
     let mut parts = UnionFind::new(nodes.len());
     for edge in forest.iter().filter(|edge| edge.length <= ceiling) {
         let (a, b) = (parts.find(edge.low), parts.find(edge.high));
-        let node = merges.join([nodes[a as usize], nodes[b as usize]], edge.length);
-        nodes[parts.link(a, b) as usize] = node;
+        if a != b {
+            let node = merges.join([nodes[a as usize], nodes[b as usize]], edge.length);
+            nodes[parts.link(a, b) as usize] = node;
+        }
     }
 }

@@ -3,9 +3,15 @@
 //! Invariant of [`Matrix::new`]: distances read through it are symmetric, not negative and not NaN.
 //! They may be infinite, and need not meet the triangle inequality.
 
+mod extent;
+pub mod gather;
+mod ranks;
 mod validate;
 
 use std::ops::Range;
+
+pub use extent::Extent;
+pub use ranks::ranks;
 
 use crate::merges::check_leaf_count;
 use crate::runtime::{Buffer, Job, parallel};
@@ -88,12 +94,16 @@ pub struct Matrix<'a> {
     n: usize,
     /// Whether the triangles differ by rounding. The smaller entry then counts.
     is_lopsided: bool,
+    extent: Option<Extent>,
 }
 
 impl<'a> Matrix<'a> {
     /// Checks the user's matrix, in one pass.
     pub fn new(entries: Entries<'a>, layout: Layout, job: &Job) -> Result<Self> {
         let mut matrix = Self::trusted(entries, layout)?;
+        if layout == Layout::Condensed {
+            matrix.extent = Some(matrix.extent(job)?);
+        }
         matrix.is_lopsided = validate::check(&matrix, job)?;
         Ok(matrix)
     }
@@ -108,7 +118,7 @@ impl<'a> Matrix<'a> {
             )));
         }
         check_leaf_count(n)?;
-        Ok(Self { entries, layout, n, is_lopsided: false })
+        Ok(Self { entries, layout, n, is_lopsided: false, extent: None })
     }
 
     pub fn n_points(&self) -> usize {
@@ -144,16 +154,20 @@ impl<'a> Matrix<'a> {
 
     #[inline]
     pub fn get(&self, i: usize, j: usize) -> f64 {
+        let value = self.widened(i, j);
+        if let Entries::Counts { divisor, .. } = self.entries { value / divisor } else { value }
+    }
+
+    /// The distance before any division.
+    #[inline]
+    pub fn widened(&self, i: usize, j: usize) -> f64 {
         if i == j {
             return 0.0;
         }
         let (low, high) = (i.min(j), i.max(j));
         let stored = |at: usize| with_entries!(self.entries, slice => slice[at].widen());
-        let mut value = stored(self.upper_row(low).start + high - low - 1);
-        if self.is_lopsided {
-            value = value.min(stored(high * self.n + low));
-        }
-        if let Entries::Counts { divisor, .. } = self.entries { value / divisor } else { value }
+        let upper = stored(self.upper_row(low).start + high - low - 1);
+        if self.is_lopsided { upper.min(stored(high * self.n + low)) } else { upper }
     }
 
     /// Writes the distances from `i` to the points `first..first + out.len()`.
@@ -187,8 +201,18 @@ impl<'a> Matrix<'a> {
 
     pub fn to_condensed(&self, job: &Job) -> Result<Buffer<f64>> {
         let mut condensed = Buffer::zeroed(pair_count(self.n), "a copy of the distance matrix")?;
-        parallel::for_each(condensed_rows(&mut condensed, self.n), |(i, row)| {
-            self.row(i, i + 1, row);
+        let mut rows: Vec<_> = condensed_rows(&mut condensed, self.n).collect();
+        // Bands of rows, so that the lower triangle of a lopsided matrix is read by cache lines.
+        parallel::for_each(rows.chunks_mut(32), |band| {
+            if self.is_lopsided {
+                for j in band[0].0..self.n {
+                    for (i, row) in band.iter_mut().take_while(|(i, _)| *i < j) {
+                        row[j - *i - 1] = self.get(*i, j);
+                    }
+                }
+            } else {
+                band.iter_mut().for_each(|(i, row)| self.row(*i, *i + 1, row));
+            }
             job.check()
         })?;
         Ok(condensed)

@@ -11,18 +11,12 @@ use crate::{Error, Result, vectorized, with_entries};
 const FORGIVEN_ROUNDING: f64 = 64.0;
 /// The side of a tile that is compared with its mirror image in the first-level cache.
 const TILE: usize = 32;
-const CHUNK: usize = 1 << 16;
 
 /// Returns whether the triangles differ, or the error that names the worst place.
 pub(super) fn check(matrix: &Matrix, job: &Job) -> Result<bool> {
     with_entries!(matrix.entries, entries => {
         if is_flawless(matrix, entries, job)? { Ok(false) } else { judge(matrix, entries, job) }
     })
-}
-
-#[inline(always)]
-fn are_distances<T: Entry>(entries: &[T]) -> bool {
-    entries.iter().fold(true, |all, &entry| all & (entry.into() >= 0.0))
 }
 
 /// Whether the rows `top..top + TILE` equal their mirror image, from the diagonal on.
@@ -47,27 +41,19 @@ fn is_band_symmetric<T: Entry>(entries: &[T], n: usize, top: usize) -> bool {
 }
 
 fn is_flawless<T: Entry>(matrix: &Matrix, entries: &[T], job: &Job) -> Result<bool> {
+    if matrix.layout == Layout::Condensed {
+        return Ok(matrix.extent(job)?.holds_only_distances());
+    }
     let n = matrix.n;
-    let verdicts = if matrix.layout == Layout::Condensed {
-        parallel::fold(
-            entries.chunks(CHUNK),
-            || true,
-            |flawless, chunk| {
-                *flawless = *flawless && vectorized!(are_distances(chunk));
-                job.check()
-            },
-        )?
-    } else {
-        let hollow = (0..n).all(|i| entries[i * n + i].into() == 0.0);
-        parallel::fold(
-            (0..n).step_by(TILE),
-            || hollow,
-            |flawless, top| {
-                *flawless = *flawless && vectorized!(is_band_symmetric(entries, n, top));
-                job.check()
-            },
-        )?
-    };
+    let hollow = (0..n).all(|i| entries[i * n + i].into() == 0.0);
+    let verdicts = parallel::fold(
+        (0..n).step_by(TILE),
+        || hollow,
+        |flawless, top| {
+            *flawless = *flawless && vectorized!(is_band_symmetric(entries, n, top));
+            job.check()
+        },
+    )?;
     Ok(verdicts.into_iter().all(|flawless| flawless))
 }
 

@@ -1,0 +1,309 @@
+//! Clusters of a distance matrix, under Hausdorff linkage.
+//!
+//! The value of A and B is the larger of reach(A, B) and reach(B, A), where reach(A, B) is the
+//! distance to B from the point of A that is furthest from it. Two rows describe a cluster C: each
+//! point's distance to it, which folds by minimum and gives reach(·, C), and reach(C, ·), which folds
+//! by maximum. Only large clusters keep them; a small one's are made again from its points.
+//! Minima and maxima are exact, so order cannot matter. It takes O(n²) time.
+
+use super::select::{Row, worthwhile_count};
+use super::{Clusters, Groups, Neighbour};
+use crate::merges::Node;
+use crate::runtime::{Buffer, Job};
+use crate::space::matrix::gather::{Cells, Gather};
+use crate::space::matrix::{Entry, Matrix};
+use crate::ties::Tolerance;
+use crate::{Result, vectorized, with_entries};
+
+/// Clusters of this size keep their rows, which then take at most 0.4 n² cells.
+const LARGE: usize = 5;
+/// One sweep reads the rows of this share of the points.
+const BATCH_SHARE: usize = 32;
+const NOT_READ: usize = usize::MAX;
+
+struct Cluster {
+    /// The first is its *seat*: the position that stands for it in a row.
+    points: Vec<u32>,
+    /// Where its two rows start, if it is large.
+    rows: Option<usize>,
+}
+
+/// A cluster's two rows. `near` is by point, `reach` by seat.
+struct Profile {
+    near: Vec<f64>,
+    reach: Vec<f64>,
+}
+
+pub struct Hausdorff<'a> {
+    matrix: Matrix<'a>,
+    n: usize,
+    clusters: Vec<Cluster>,
+    /// By point: the seat of its cluster.
+    seats: Vec<u32>,
+    /// By seat: the cluster there, and 1, or NaN if there is none.
+    seated: Vec<Node>,
+    occupied: Vec<f64>,
+    /// By point: 1 while it is a cluster by itself, else NaN.
+    alone: Vec<f64>,
+    /// The points that are not their cluster's seat.
+    unseated: Vec<u32>,
+    large: Vec<Node>,
+    store: Buffer<f64>,
+    free: Vec<usize>,
+    /// Rows of the matrix read ahead, and by point where each starts.
+    cache: Buffer<f64>,
+    cached: Vec<usize>,
+    all_points: Vec<u32>,
+    /// The values of the newest cluster, by seat.
+    newest: Vec<f64>,
+}
+
+#[inline(always)]
+fn smaller(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
+#[inline(always)]
+fn larger(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+impl Profile {
+    fn empty(n: usize) -> Self {
+        Self { near: vec![f64::INFINITY; n], reach: vec![0.0; n] }
+    }
+
+    fn absorb(&mut self, near: &[f64], reach: &[f64]) {
+        vectorized!({
+            self.near.iter_mut().zip(near).for_each(|(own, &other)| *own = smaller(*own, other));
+            self.reach.iter_mut().zip(reach).for_each(|(own, &other)| *own = larger(*own, other));
+        });
+    }
+}
+
+impl<'a> Hausdorff<'a> {
+    /// The matrix must not be lopsided.
+    pub fn new(matrix: &Matrix<'a>) -> Result<Self> {
+        let n = matrix.n_points();
+        let all_points: Vec<u32> = (0..n as u32).collect();
+        let purpose = "the table of merged clusters";
+        Ok(Self {
+            store: Buffer::zeroed(n / LARGE * 2 * n, purpose)?,
+            cache: Buffer::zeroed((n / BATCH_SHARE).max(4 * LARGE) * n, purpose)?,
+            matrix: *matrix,
+            n,
+            clusters: all_points.iter().map(|&p| Cluster { points: vec![p], rows: None }).collect(),
+            seats: all_points.clone(),
+            seated: all_points.clone(),
+            occupied: vec![1.0; n],
+            alone: vec![1.0; n],
+            unseated: Vec::new(),
+            large: Vec::new(),
+            free: (0..n / LARGE).rev().map(|slot| slot * 2 * n).collect(),
+            cached: vec![NOT_READ; n],
+            all_points,
+            newest: Vec::new(),
+        })
+    }
+
+    /// Folds a row by point into a row by seat, in place.
+    #[inline]
+    fn fold_into_seats(&self, row: &mut [f64], fold: impl Fn(f64, f64) -> f64) {
+        for &point in &self.unseated {
+            let seat = self.seats[point as usize] as usize;
+            row[seat] = fold(row[seat], row[point as usize]);
+        }
+    }
+
+    fn absorb(&self, profile: &mut Profile, cluster: Node) {
+        let (n, cluster) = (self.n, &self.clusters[cluster as usize]);
+        if let Some(start) = cluster.rows {
+            return profile.absorb(&self.store[start..][..n], &self.store[start + n..][..n]);
+        }
+        for &point in &cluster.points {
+            let mut unread = Vec::new();
+            let near = match self.cached[point as usize] {
+                NOT_READ => {
+                    let entry = |other| self.matrix.widened(point as usize, other);
+                    unread.extend((0..n).map(entry));
+                    &unread
+                }
+                start => &self.cache[start..][..n],
+            };
+            let mut reach = near.to_vec();
+            self.fold_into_seats(&mut reach, smaller);
+            profile.absorb(near, &reach);
+        }
+    }
+
+    /// Turns `near` into reach(·, C), by seat.
+    fn reach_to(&self, mut near: Vec<f64>) -> Vec<f64> {
+        self.fold_into_seats(&mut near, larger);
+        near
+    }
+
+    fn values(&self, seat: u32, mut inward: Vec<f64>, outward: &[f64]) -> Vec<f64> {
+        let others = outward.iter().zip(&self.occupied);
+        vectorized!(for (value, (&outward, &one_or_nan)) in inward.iter_mut().zip(others) {
+            *value = larger(*value, outward) * one_or_nan;
+        });
+        inward[seat as usize] = f64::NAN;
+        inward
+    }
+
+    /// Reads the points of the small clusters among `likely`, unless those of `needed` are there.
+    fn read_ahead(
+        &mut self,
+        needed: &[Node],
+        likely: &mut dyn FnMut(usize, &mut Vec<Node>),
+        job: &Job,
+    ) -> Result<()> {
+        let (n, batch) = (self.n, self.cache.len() / self.n);
+        let small_points = |clusters: &[Node]| -> Vec<u32> {
+            let clusters = clusters.iter().map(|&cluster| &self.clusters[cluster as usize]);
+            clusters.filter(|c| c.rows.is_none()).flat_map(|c| c.points.iter().copied()).collect()
+        };
+        if small_points(needed).iter().all(|&point| self.cached[point as usize] != NOT_READ) {
+            return Ok(());
+        }
+        let mut clusters = needed.to_vec();
+        likely(batch, &mut clusters);
+        let mut kept = rustc_hash::FxHashSet::default();
+        let mut points = small_points(&clusters);
+        points.retain(|&point| kept.len() < batch && kept.insert(point));
+        let mut is_taken = vec![false; batch];
+        for (point, start) in (0..).zip(&mut self.cached).filter(|(_, start)| **start != NOT_READ) {
+            if kept.contains(&point) {
+                is_taken[*start / n] = true;
+            } else {
+                *start = NOT_READ;
+            }
+        }
+        points.retain(|&point| self.cached[point as usize] == NOT_READ);
+        points.sort_unstable();
+        let starts = (0..batch).filter(|&slot| !is_taken[slot]).map(|slot| slot * n);
+        let rows: Vec<(u32, usize)> = points.into_iter().zip(starts).collect();
+        rows.iter().for_each(|&(point, start)| self.cached[point as usize] = start);
+        let gather = Gather { rows: &rows, columns: &self.all_points, is_wanted: &|_| true };
+        let cells = Cells::new(&mut self.cache);
+        with_entries!(self.matrix.entries(), entries => gather.run(&self.matrix, entries, Entry::widen, cells, job))
+    }
+
+    fn unite(&mut self, group: &[Node], profile: Profile) {
+        let (n, node) = (self.n, self.clusters.len() as Node);
+        let mut points = Vec::new();
+        for &member in group {
+            let member = &mut self.clusters[member as usize];
+            self.free.extend(member.rows.take());
+            self.alone[member.points[0] as usize] = f64::NAN;
+            if !points.is_empty() {
+                self.occupied[member.points[0] as usize] = f64::NAN;
+                self.unseated.push(member.points[0]);
+            }
+            points.extend(std::mem::take(&mut member.points));
+        }
+        let seat = points[0];
+        points.iter().for_each(|&point| self.seats[point as usize] = seat);
+        self.seated[seat as usize] = node;
+        self.large.retain(|&cluster| self.clusters[cluster as usize].rows.is_some());
+        let rows =
+            (points.len() >= LARGE).then(|| self.free.pop().expect("there is a slot for each"));
+        if let Some(start) = rows {
+            self.store[start..][..n].copy_from_slice(&profile.near);
+            self.store[start + n..][..n].copy_from_slice(&profile.reach);
+        }
+        let inward = self.reach_to(profile.near);
+        let store = &mut *self.store;
+        for cluster in self.large.iter().map(|&cluster| &self.clusters[cluster as usize]) {
+            let reach = cluster.rows.expect("it is large") + n;
+            store[reach + seat as usize] = inward[cluster.points[0] as usize];
+        }
+        self.large.extend(rows.map(|_| node));
+        self.newest = self.values(seat, inward, &profile.reach);
+        self.clusters.push(Cluster { points, rows });
+    }
+
+    fn owned<T>(&self, cluster: Node, visit: impl FnOnce(Row) -> T) -> T {
+        if (cluster as usize) < self.n {
+            let (later, stored) = (cluster as usize + 1, self.matrix.upper_row(cluster as usize));
+            let fill = |first: usize, out: &mut [f64]| {
+                with_entries!(self.matrix.entries(), entries => {
+                    let pairs = entries[stored.start + first..].iter().zip(&self.alone[later + first..]);
+                    vectorized!(for (value, (&entry, &one_or_nan)) in out.iter_mut().zip(pairs) {
+                        *value = entry.widen() * one_or_nan;
+                    });
+                });
+            };
+            return visit(Row { clusters: &self.all_points[later..], fill: &fill });
+        }
+        let remade;
+        let values = if cluster as usize == self.clusters.len() - 1 {
+            &self.newest
+        } else {
+            let mut profile = Profile::empty(self.n);
+            self.absorb(&mut profile, cluster);
+            let seat = self.clusters[cluster as usize].points[0];
+            remade = self.values(seat, self.reach_to(profile.near), &profile.reach);
+            &remade
+        };
+        let fill = |first: usize, out: &mut [f64]| {
+            let others = values[first..].iter().zip(&self.seated[first..]);
+            vectorized!(for (to, (&value, &other)) in out.iter_mut().zip(others) {
+                *to = if other < cluster { value } else { f64::NAN };
+            });
+        };
+        visit(Row { clusters: &self.seated, fill: &fill })
+    }
+}
+
+impl Clusters for Hausdorff<'_> {
+    fn n_starting(&self) -> usize {
+        self.n
+    }
+
+    fn height(&self, value: f64) -> f64 {
+        value / self.matrix.divisor()
+    }
+
+    fn tolerance(&self, of_heights: Tolerance) -> Tolerance {
+        of_heights
+    }
+
+    fn shortlist_length(&self) -> usize {
+        // Scanning a small cluster again reads columns, so longer lists pay.
+        2 * worthwhile_count(self.n)
+    }
+
+    fn nearest(&self, cluster: Node, count: usize, out: &mut Vec<Neighbour>) -> f64 {
+        self.owned(cluster, |row| row.nearest(count, out))
+    }
+
+    fn within(&self, cluster: Node, limit: f64, out: &mut Vec<Neighbour>) {
+        self.owned(cluster, |row| row.within(limit, out));
+    }
+
+    fn merge(
+        &mut self,
+        groups: &Groups,
+        upcoming: &mut dyn FnMut(usize, &mut Vec<Node>),
+        job: &Job,
+    ) -> Result<()> {
+        let members: Vec<Node> = groups.iter().flatten().copied().collect();
+        let mut done = 0;
+        for group in groups.iter() {
+            let mut profile = Profile::empty(self.n);
+            for chunk in group.chunks(2) {
+                done += chunk.len();
+                let mut likely = |count: usize, out: &mut Vec<Node>| {
+                    out.extend(members[done..].iter().take(count));
+                    upcoming(count, out);
+                };
+                self.read_ahead(chunk, &mut likely, job)?;
+                chunk.iter().for_each(|&member| self.absorb(&mut profile, member));
+                job.check()?;
+            }
+            self.unite(group, profile);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,121 @@
+//! Picking neighbours from a row of values that is computed piece by piece.
+//!
+//! One pass takes the minimum of each block, with no branch on the data. The `k`-th least of those
+//! bounds the `k`-th least value, so only `k` blocks are looked at again, whatever the row's order.
+
+use super::Neighbour;
+use crate::merges::Node;
+use crate::vectorized;
+
+/// Values computed at a time: they stay in the first-level cache.
+const PIECE: usize = 512;
+const INFINITY: u64 = f64::INFINITY.to_bits();
+
+/// The shortlist length that best trades selecting against scanning again, for rows of `len`.
+pub fn worthwhile_count(len: usize) -> usize {
+    (len / 512).clamp(2, 8)
+}
+
+/// The values from one cluster to some others. NaN stands for a dead one.
+pub struct Row<'a> {
+    pub clusters: &'a [Node],
+    /// Writes the values from a position on. They are never negative, nor `-0.0`.
+    pub fill: &'a dyn Fn(usize, &mut [f64]),
+}
+
+/// Bits order as the values do, with NaN after infinity.
+#[inline(always)]
+fn least_bits(values: &[f64]) -> u64 {
+    values.iter().fold(u64::MAX, |least, value| least.min(value.to_bits()))
+}
+
+#[inline(always)]
+fn block_minima<const BLOCK: usize>(values: &[f64], minima: &mut Vec<(u64, u32)>) {
+    let (blocks, rest) = values.as_chunks::<BLOCK>();
+    for block in blocks {
+        minima.push((least_bits(block), minima.len() as u32));
+    }
+    if !rest.is_empty() {
+        minima.push((least_bits(rest), minima.len() as u32));
+    }
+}
+
+impl Row<'_> {
+    fn for_each_piece(&self, mut visit: impl FnMut(usize, &[f64])) {
+        let mut piece = [0.0; PIECE];
+        for start in (0..self.clusters.len()).step_by(PIECE) {
+            let values = &mut piece[..PIECE.min(self.clusters.len() - start)];
+            (self.fill)(start, values);
+            visit(start, values);
+        }
+    }
+
+    /// As [`Clusters::nearest`](super::Clusters::nearest).
+    pub fn nearest(&self, count: usize, out: &mut Vec<Neighbour>) -> f64 {
+        let len = self.clusters.len();
+        let block = if len > 128 * count { 64 } else { 16 };
+        let mut minima = Vec::with_capacity(len.div_ceil(block));
+        self.for_each_piece(|_, values| {
+            vectorized!(match block {
+                64 => block_minima::<64>(values, &mut minima),
+                _ => block_minima::<16>(values, &mut minima),
+            });
+        });
+        let mut bound = INFINITY;
+        if minima.len() > count {
+            bound = bound.min(minima.select_nth_unstable_by_key(count, |&(least, _)| least).1.0);
+            minima.truncate(count);
+        }
+        let before = out.len();
+        let mut values = [0.0; 64];
+        for (least, index) in minima {
+            let start = index as usize * block;
+            let values = &mut values[..block.min(len - start)];
+            if least < INFINITY {
+                (self.fill)(start, values);
+                let room = count.saturating_sub(out.len() - before);
+                let limit = f64::from_bits(if least == bound { bound } else { bound - 1 });
+                let near = marks(values, limit).map(|at| self.neighbour(start, at, values));
+                out.extend(near.take(if least == bound { room } else { block }));
+            }
+        }
+        if out.len() > before + count {
+            let first_left_out =
+                out[before..].select_nth_unstable_by_key(count, |n| n.value.to_bits());
+            bound = first_left_out.1.value.to_bits();
+            out.truncate(before + count);
+        }
+        f64::from_bits(bound)
+    }
+
+    /// As [`Clusters::within`](super::Clusters::within).
+    pub fn within(&self, limit: f64, out: &mut Vec<Neighbour>) {
+        self.for_each_piece(|start, values| {
+            for (start, values) in (start..).step_by(64).zip(values.chunks(64)) {
+                out.extend(marks(values, limit).map(|at| self.neighbour(start, at, values)));
+            }
+        });
+    }
+
+    #[inline]
+    fn neighbour(&self, start: usize, at: usize, values: &[f64]) -> Neighbour {
+        Neighbour { value: values[at], cluster: self.clusters[start + at] }
+    }
+}
+
+/// The positions, among up to 64, whose value is at most `limit`.
+#[inline]
+fn marks(values: &[f64], limit: f64) -> impl Iterator<Item = usize> + use<> {
+    crate::runtime::simd::set_bits(vectorized!(simd => {
+        use fearless_simd::{f64x8, prelude::*};
+        let (lanes, rest) = values.as_chunks::<8>();
+        let mut marks = 0;
+        for (at, &value) in rest.iter().enumerate() {
+            marks |= u64::from(value <= limit) << at;
+        }
+        for lane in lanes.iter().rev() {
+            marks = marks << 8 | f64x8::load_array_ref(simd, lane).simd_le(limit).to_bitmask();
+        }
+        marks
+    }))
+}

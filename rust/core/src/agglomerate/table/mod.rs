@@ -1,0 +1,144 @@
+//! Clusters of a distance matrix, under a [`Linkage`] that folds.
+//!
+//! The input is never written. A leaf owns its pairs with later leaves, which are a row of the
+//! input. A merged cluster gets a row of totals with all that lived at its birth, and owns those.
+//! So finding neighbours only ever streams, and columns are read just once, in sweeps ([`load`]).
+//! It takes O(n²) time, and for typical data memory of under half the condensed float64 input.
+
+mod columns;
+mod load;
+mod merge;
+mod rows;
+mod sum;
+
+use super::linkage::Linkage;
+use super::select::Row;
+use super::{Clusters, Groups, Neighbour};
+use crate::merges::Node;
+use crate::runtime::Job;
+use crate::settings::Method;
+use crate::space::matrix::Matrix;
+use crate::ties::Tolerance;
+use crate::{Result, vectorized, with_entries};
+use columns::Columns;
+use rows::Rows;
+use sum::RowSum;
+
+/// One sweep reads the rows of this share of the leaves (the `matrix` benchmarks).
+const BATCH_SHARE: usize = 32;
+
+pub struct Table<'a> {
+    matrix: Matrix<'a>,
+    n: usize,
+    linkage: Linkage,
+    columns: Columns,
+    rows: Rows,
+    /// The most rows that a sweep reads, and the most leaves that have one.
+    batch: usize,
+    /// The leaves that were given a row.
+    cached: Vec<Node>,
+    /// How many neighbours of a growing cluster to read ahead.
+    chain_length: usize,
+    /// The number of sweeps planned, and the last that each cluster was in.
+    plans: u32,
+    planned: Vec<u32>,
+    sum: RowSum,
+}
+
+impl<'a> Table<'a> {
+    /// The matrix must not be lopsided.
+    pub fn new(matrix: &Matrix<'a>, method: Method, job: &Job) -> Result<Self> {
+        let n = matrix.n_points();
+        let batch = (n / BATCH_SHARE).max(n.min(256) / 4).max(2);
+        Ok(Self {
+            rows: Rows::new(n, 2 * batch, columns::capacity(n))?,
+            matrix: *matrix,
+            n,
+            linkage: Linkage::new(method, matrix, job)?,
+            columns: Columns::new(n),
+            batch,
+            cached: Vec::new(),
+            chain_length: 1,
+            plans: 0,
+            planned: vec![0; 2 * n],
+            sum: RowSum::default(),
+        })
+    }
+
+    fn is_leaf(&self, cluster: Node) -> bool {
+        (cluster as usize) < self.n
+    }
+
+    /// Shows the values of the pairs that a cluster owns.
+    fn owned<T>(&self, cluster: Node, visit: impl FnOnce(Row) -> T) -> T {
+        let (columns, linkage) = (&self.columns, self.linkage);
+        if self.is_leaf(cluster) {
+            let later = cluster as usize + 1..self.n;
+            let (stored, masses) =
+                (self.matrix.upper_row(cluster as usize), &columns.masses[later.clone()]);
+            let fill = |first: usize, out: &mut [f64]| {
+                with_entries!(self.matrix.entries(), entries => {
+                    let pairs = entries[stored.start + first..].iter().zip(&masses[first..]);
+                    vectorized!(for (value, (&entry, &one_or_nan)) in out.iter_mut().zip(pairs) {
+                        *value = linkage.leaf_total(entry) * one_or_nan;
+                    });
+                });
+            };
+            return visit(Row { clusters: &columns.generations[0].clusters[later], fill: &fill });
+        }
+        let (age, own, totals) =
+            (self.rows.slot(cluster).age, columns.body(cluster), self.rows.row(cluster));
+        let generation = &columns.generations[age];
+        let older = &generation.clusters[..generation.position(cluster)];
+        let gathered: [Vec<f64>; 2];
+        let [masses, spreads] = if age == columns.age() {
+            [&columns.current_masses, &columns.current_spreads]
+        } else {
+            gathered = [&columns.masses, &columns.spreads]
+                .map(|column| older.iter().map(|&other| column[other as usize]).collect());
+            gathered.each_ref()
+        };
+        let fill = |at: usize, out: &mut [f64]| {
+            vectorized!(linkage.values(own, &totals[at..], &masses[at..], &spreads[at..], out));
+        };
+        visit(Row { clusters: older, fill: &fill })
+    }
+}
+
+impl Clusters for Table<'_> {
+    fn n_starting(&self) -> usize {
+        self.n
+    }
+
+    fn height(&self, value: f64) -> f64 {
+        self.linkage.height(value)
+    }
+
+    fn tolerance(&self, of_heights: Tolerance) -> Tolerance {
+        self.linkage.tolerance(of_heights)
+    }
+
+    fn shortlist_length(&self) -> usize {
+        super::select::worthwhile_count(self.columns.n_live)
+    }
+
+    fn nearest(&self, cluster: Node, count: usize, out: &mut Vec<Neighbour>) -> f64 {
+        self.owned(cluster, |row| row.nearest(count, out))
+    }
+
+    fn within(&self, cluster: Node, limit: f64, out: &mut Vec<Neighbour>) {
+        self.owned(cluster, |row| row.within(limit, out));
+    }
+
+    fn merge(
+        &mut self,
+        groups: &Groups,
+        upcoming: &mut dyn FnMut(usize, &mut Vec<Node>),
+        job: &Job,
+    ) -> Result<()> {
+        match (groups.iter().len(), groups.iter().next()) {
+            (1, Some(&[a, b])) => self.merge_pair([a, b], upcoming, job),
+            _ => self.merge_groups(groups, upcoming, job),
+        }
+    }
+}
