@@ -1,1 +1,113 @@
-//! Clustering observations.
+//! Clustering observations: picks an engine from the method and the data.
+//!
+//! | method | engine | memory |
+//! |---|---|---|
+//! | single | a k-d tree where it prunes, else tiles | O(n) |
+//! | ward, centroid, median | centroids | O(n) |
+//! | the others | a condensed matrix | O(n²) |
+//!
+//! The first two see one copy of each row, in canonical order, so nothing in them can depend on the
+//! input's order.
+
+use super::matrix::{self, Ranking};
+use crate::merges::Merges;
+use crate::runtime::Job;
+use crate::settings::{Method, Settings};
+use crate::single::forest::{self, Edge};
+use crate::single::{self, spatial};
+use crate::space::kd::Norm;
+use crate::space::points::{Condensed, Coordinates, Order, Points, RealMetric, Reals, Table, Values};
+use crate::{Error, Result};
+
+/// Tiles are as quick as any tree up to this many points, and need no copy.
+const FEW_POINTS: usize = 256;
+
+/// The merges, and each row's rank among siblings: by label if there are labels, else by content.
+pub fn merges(
+    points: &Points,
+    settings: &Settings,
+    label_rank: Option<&[u32]>,
+    job: &Job,
+) -> Result<(Merges, Vec<u32>)> {
+    let is_euclidean = points.reals().is_some_and(|reals| reals.metric() == RealMetric::Euclidean);
+    if settings.method.is_geometric() && !is_euclidean {
+        return Err(Error::invalid(format!(
+            "method '{}' works on centroids, so its metric must be 'euclidean' or 'precomputed'",
+            settings.method.name()
+        )));
+    }
+    let order = Order::of(points.table(), label_rank, job)?;
+    let merges = if settings.method == Method::Single {
+        let tree = minimum_tree(points, &order.distinct(), job)?;
+        let merges = forest::merges(order.n_distinct(), &tree, settings.ceiling());
+        order.merges_with_copies(merges, settings.ties)
+    } else {
+        by_matrix(points, &order, settings, job)?
+    };
+    Ok((merges, label_rank.map_or_else(|| order.rank(), <[u32]>::to_vec)))
+}
+
+/// The canonical minimum spanning forest, in ascending order, without infinite edges. Its ends are
+/// the input's rows; `low` is the one of lower rank, and copies hang from their first.
+pub fn spanning_tree(points: &Points, label_rank: Option<&[u32]>, job: &Job) -> Result<Vec<Edge>> {
+    let order = Order::of(points.table(), label_rank, job)?;
+    let mut tree = minimum_tree(points, &order.distinct(), job)?;
+    tree.retain(|edge| edge.length.is_finite());
+    Ok(order.tree_with_copies(&tree))
+}
+
+/// The minimum spanning tree of distinct rows, in ascending order. Its ends are places in `rows`.
+pub fn minimum_tree(points: &Points, rows: &[u32], job: &Job) -> Result<Vec<Edge>> {
+    let searched = points.reals().map(|reals| by_spatial_tree(reals, rows, job)).transpose()?;
+    searched.flatten().map_or_else(|| single::points::tree(points, rows, job), Ok)
+}
+
+fn by_spatial_tree(reals: &Reals, rows: &[u32], job: &Job) -> Result<Option<Vec<Edge>>> {
+    let d = reals.n_columns();
+    let norm = match reals.metric() {
+        _ if rows.len() <= FEW_POINTS || d > spatial::MAX_DIMENSIONS || reals.uses_dot() => None,
+        RealMetric::Euclidean => Some(Norm::Euclidean),
+        RealMetric::SqEuclidean | RealMetric::Cosine | RealMetric::Correlation => Some(Norm::SqEuclidean),
+        RealMetric::Cityblock => Some(Norm::Cityblock),
+        RealMetric::Chebyshev => Some(Norm::Chebyshev),
+        RealMetric::Minkowski(p) => Some(Norm::Minkowski(p)),
+        RealMetric::BrayCurtis | RealMetric::Canberra => None,
+    };
+    let Some(norm) = norm else { return Ok(None) };
+    let Some(coordinates) = Coordinates::new(reals, rows, job)? else { return Ok(None) };
+    if reals.is_angular() {
+        return by_chords(&coordinates.values, d, job);
+    }
+    let Some(mut tree) = spatial::forest(&coordinates.values, d, norm, job)? else { return Ok(None) };
+    for edge in &mut tree {
+        let Some(length) = coordinates.restore(edge.length) else { return Ok(None) };
+        edge.length = length;
+    }
+    Ok(Some(tree))
+}
+
+/// The tree of angles between unit vectors. Distinct rows may give the same one.
+fn by_chords(units: &[f64], d: usize, job: &Job) -> Result<Option<Vec<Edge>>> {
+    let table = Table::new(Values::F64(units), units.len() / d, d)?;
+    let order = Order::of(&table, None, job)?;
+    let mut distinct = order.distinct();
+    distinct.sort_unstable();
+    let mut values = vec![0.0; distinct.len() * d];
+    table.gather(&distinct, &mut values);
+    let Some(mut tree) = spatial::forest(&values, d, Norm::SqEuclidean, job)? else { return Ok(None) };
+    for edge in &mut tree {
+        let (low, high) = (distinct[edge.low as usize], distinct[edge.high as usize]);
+        *edge = Edge::new(low, high, (0.5 * edge.length).min(2.0));
+    }
+    for copies in order.copies() {
+        tree.extend(copies[1..].iter().map(|&copy| Edge::new(copies[0], copy, 0.0)));
+    }
+    tree.sort_by(Edge::order);
+    Ok(Some(tree))
+}
+
+fn by_matrix(points: &Points, order: &Order, settings: &Settings, job: &Job) -> Result<Merges> {
+    let rows: Vec<u32> = (0..points.n_points() as u32).collect();
+    let condensed = Condensed::new(points, &rows, job)?;
+    matrix::merges(&condensed.matrix()?, settings, Ranking::Known(&order.ranks()), job)
+}

@@ -1,4 +1,134 @@
-//! Observations and metrics.
+//! Observations with a metric.
+//!
+//! Invariant of [`Points`]: a distance depends on its two rows alone, and has the same bits from
+//! either side, in any tile and on any processor. It is not negative and not NaN, and identical
+//! rows are at exactly 0. The input is read in place and widened only a tile at a time.
+//!
+//! Engines take distances from a [`Panel`], after ruling pairs out with a [`Screen`] if they can.
 
+mod condensed;
+mod coordinates;
+mod copies;
+mod counts;
+mod directions;
+mod discrete;
+mod formulas;
 mod lanes;
+mod metric;
+mod order;
+mod panel;
+mod planes;
+mod reals;
+mod screen;
+mod strips;
+mod table;
 pub mod terms;
+
+pub use condensed::Condensed;
+pub use coordinates::Coordinates;
+pub use metric::{DiscreteMetric, Metric, Missing, Options, RealMetric};
+pub use order::Order;
+pub use panel::Panel;
+pub use reals::Reals;
+pub use screen::{Screen, ScreenPanel};
+pub use strips::TILE_ROWS;
+pub use table::{Magnitudes, Table, Values};
+
+use self::discrete::Discrete;
+use self::strips::Strips;
+use crate::runtime::Job;
+use crate::space::matrix::Matrix;
+use crate::{Error, Result};
+
+/// Distances that were computed elsewhere, between the rows in canonical order.
+struct Given<'a> {
+    matrix: Matrix<'a>,
+    rank: Vec<u32>,
+}
+
+impl Given<'_> {
+    #[inline]
+    fn get(&self, a: u32, b: u32) -> f64 {
+        self.matrix.get(self.rank[a as usize] as usize, self.rank[b as usize] as usize)
+    }
+}
+
+enum Form<'a> {
+    Reals(Reals<'a>),
+    Discrete(Discrete),
+    Given(Given<'a>),
+}
+
+pub struct Points<'a> {
+    table: Table<'a>,
+    form: Form<'a>,
+}
+
+impl<'a> Points<'a> {
+    /// Checks that the metric is defined for every pair of rows.
+    pub fn new(table: Table<'a>, metric: Metric, job: &Job) -> Result<Self> {
+        let form = match metric {
+            Metric::Real(metric) => Form::Reals(Reals::new(table, metric, job)?),
+            Metric::Discrete { metric, is_packed } => {
+                Form::Discrete(Discrete::new(&table, metric, is_packed, job)?)
+            }
+        };
+        Ok(Self { table, form })
+    }
+
+    /// For a metric that is not built in. `matrix` is over the rows as [`Order::of`] sorts them,
+    /// and must hold 0 for identical ones.
+    pub fn with_distances(table: Table<'a>, matrix: Matrix<'a>, job: &Job) -> Result<Self> {
+        if matrix.n_points() != table.n_rows() {
+            return Err(Error::invalid("the distances do not match the observations"));
+        }
+        let rank = Order::of(&table, None, job)?.rank();
+        Ok(Self { table, form: Form::Given(Given { matrix, rank }) })
+    }
+
+    pub fn table(&self) -> &Table<'a> {
+        &self.table
+    }
+
+    pub fn n_points(&self) -> usize {
+        self.table.n_rows()
+    }
+
+    /// The coordinates, if the metric is a built-in arithmetic one.
+    pub fn reals(&self) -> Option<&Reals<'a>> {
+        if let Form::Reals(reals) = &self.form { Some(reals) } else { None }
+    }
+
+    /// The 64-bit words that a kernel reads for each point.
+    fn depth(&self) -> usize {
+        match &self.form {
+            Form::Reals(reals) => reals.n_columns(),
+            Form::Discrete(discrete) => discrete.depth(),
+            Form::Given(_) => 0,
+        }
+    }
+
+    /// How many points are best taken in a [`Panel`].
+    pub fn panel_width(&self) -> usize {
+        Strips::<f64>::width(self.depth())
+    }
+
+    /// The distances of scattered pairs. Each costs as much as 20 or more in a tile.
+    pub fn distances(&self, pairs: &[[u32; 2]], job: &Job) -> Result<Vec<f64>> {
+        let mut distances = vec![0.0; pairs.len()];
+        let at_once = (1 << 20) / (self.depth() + 1) + 4;
+        for (pairs, out) in pairs.chunks(at_once).zip(distances.chunks_mut(at_once)) {
+            if let Form::Reals(reals) = &self.form {
+                reals.of_pairs(pairs, out)?;
+            } else {
+                for (pair, out) in pairs.iter().zip(out) {
+                    let mut panel = Panel::new(self, &pair[1..])?;
+                    panel.measure(&pair[..1], 0)?;
+                    *out = panel.distances(0)[0];
+                }
+            }
+            job.check()?;
+        }
+        Ok(distances)
+    }
+}

@@ -1,0 +1,103 @@
+//! All distances among some rows, in SciPy's condensed order.
+//!
+//! Each thread takes a band of rows, which is one stretch of the output, and measures it against one
+//! panel after another.
+
+use bytemuck::Pod;
+
+use super::lanes::TWO_TO_52;
+use super::{Form, Panel, Points, TILE_ROWS};
+use crate::runtime::{Buffer, Job, parallel};
+use crate::space::matrix::{Entries, Layout, Matrix, condensed_start, pair_count};
+use crate::{Result, vectorized};
+
+/// Short rows take thin bands, so that fresh pages are filled while they are in the cache. Long
+/// ones take thick bands, which lay each panel out less often ("pdist", "average, cosine").
+const BAND_ROWS: std::ops::RangeInclusive<usize> = 64..=512;
+
+/// A condensed matrix in the narrowest type that holds it exactly.
+pub enum Condensed {
+    Floats(Buffer<f64>),
+    Counts { counts: Buffer<u16>, divisor: f64 },
+}
+
+impl Condensed {
+    pub fn new(points: &Points, rows: &[u32], job: &Job) -> Result<Self> {
+        fn zeroed<T: Pod>(n: usize) -> Result<Buffer<T>> {
+            Buffer::zeroed(pair_count(n), &format!("the distance matrix of {n} rows"))
+        }
+        let Some(divisor) = points.count_divisor() else {
+            let mut distances = zeroed(rows.len())?;
+            points.fill_condensed(rows, &mut distances, job)?;
+            return Ok(Self::Floats(distances));
+        };
+        let mut counts = zeroed(rows.len())?;
+        fill(points, rows, &mut counts, job, |counts, distances| {
+            vectorized!(for (count, distance) in counts.iter_mut().zip(distances) {
+                *count = (distance * divisor + TWO_TO_52).to_bits() as u16;
+            });
+        })?;
+        Ok(Self::Counts { counts, divisor })
+    }
+
+    pub fn matrix(&self) -> Result<Matrix<'_>> {
+        let entries = match self {
+            Self::Floats(distances) => Entries::F64(distances),
+            Self::Counts { counts, divisor } => Entries::Counts { counts, divisor: *divisor },
+        };
+        Matrix::trusted(entries, Layout::Condensed)
+    }
+}
+
+impl Points<'_> {
+    /// Writes the distances among `rows` to `out`, which has room for just those.
+    pub fn fill_condensed(&self, rows: &[u32], out: &mut [f64], job: &Job) -> Result<()> {
+        fill(self, rows, out, job, <[f64]>::copy_from_slice)
+    }
+
+    fn count_divisor(&self) -> Option<f64> {
+        if let Form::Discrete(discrete) = &self.form { discrete.count_divisor() } else { None }
+    }
+}
+
+fn fill<T: Send>(
+    points: &Points,
+    rows: &[u32],
+    mut out: &mut [T],
+    job: &Job,
+    store: impl Fn(&mut [T], &[f64]) + Sync,
+) -> Result<()> {
+    let n = rows.len();
+    assert_eq!(out.len(), pair_count(n));
+    job.begin("distances", out.len());
+    let width = points.panel_width();
+    let height = (4 * points.depth()).min(n / (4 * parallel::threads()));
+    let height = height.clamp(*BAND_ROWS.start(), *BAND_ROWS.end()).next_multiple_of(TILE_ROWS);
+    let bands = (0..n).step_by(height).map(move |top| {
+        let bottom = n.min(top + height);
+        let len = pair_count(n - top) - pair_count(n - bottom);
+        (top..bottom, out.split_off_mut(..len).expect("the bands add up to the matrix"))
+    });
+    parallel::for_each(bands, |(band, out)| {
+        let origin = condensed_start(n, band.start);
+        for left in (band.start..n).step_by(width) {
+            let right = n.min(left + width);
+            let mut panel = Panel::new(points, &rows[left..right])?;
+            let mut written = 0;
+            for top in (band.start..band.end.min(right - 1)).step_by(TILE_ROWS) {
+                let tile = top..band.end.min(top + TILE_ROWS);
+                panel.measure(&rows[tile.clone()], top.saturating_sub(left))?;
+                for i in tile.take_while(|i| i + 1 < right) {
+                    let from = left.max(i + 1);
+                    let at = condensed_start(n, i) - origin + from - i - 1;
+                    let distances = &panel.distances(i - top)[from - left..right - left];
+                    store(&mut out[at..at + distances.len()], distances);
+                    written += distances.len();
+                }
+                job.check()?;
+            }
+            job.advance(written)?;
+        }
+        Ok(())
+    })
+}

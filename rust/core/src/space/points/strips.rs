@@ -1,0 +1,183 @@
+//! The memory layout and the loops that every tile kernel shares.
+//!
+//! A *strip* holds as many points as fit in one cache line, transposed: its k-th line has the k-th
+//! value of each. A kernel keeps a block of rows × strips in registers and runs once along the
+//! columns, so each lane sums its own pair from left to right.
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::prelude::*;
+
+use crate::runtime::memory;
+use crate::{Result, vectorized};
+
+/// The most rows in a tile.
+pub const TILE_ROWS: usize = 8;
+/// The most strips in a block.
+const BLOCK_STRIPS: usize = 2;
+/// Strips stay in the second-level cache while rows stream past ("single, 10,000 × 384").
+const CACHED_BYTES: usize = 768 << 10;
+/// Keeps a tile of results in the first-level cache.
+const MAX_STRIPS: usize = 48;
+/// With fewer, converting a row costs more than the cache misses that they save.
+const MIN_STRIPS: usize = 8;
+
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct Line([u64; 8]);
+
+impl Line {
+    #[inline(always)]
+    pub fn cells<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    #[inline(always)]
+    pub fn cells_mut<T: Pod>(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+}
+
+pub trait Kernel: Copy {
+    type Cell: Pod;
+    /// Whether a step needs so many registers that the block must be small.
+    const IS_LONG: bool = false;
+
+    /// Writes the results of `rows[r]` against `strips[c]` to `out[r * stride + c]`.
+    fn block<S: Simd, const R: usize, const C: usize>(
+        self,
+        simd: S,
+        rows: [&[Self::Cell]; R],
+        strips: [&[Line]; C],
+        out: &mut [Line],
+        stride: usize,
+    );
+}
+
+/// Results for [`TILE_ROWS`] rows against every lane of some strips.
+pub struct Tile {
+    lines: Vec<Line>,
+    stride: usize,
+}
+
+impl Tile {
+    /// One result per lane. Those past the last point mean nothing.
+    #[inline(always)]
+    pub fn row<T: Pod>(&self, row: usize) -> &[T] {
+        bytemuck::cast_slice(&self.lines[row * self.stride..][..self.stride])
+    }
+
+    #[inline(always)]
+    pub fn row_mut<T: Pod>(&mut self, row: usize) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.lines[row * self.stride..][..self.stride])
+    }
+}
+
+/// Some points as strips, and room for the rows that are to be measured against them.
+pub struct Strips<T> {
+    lines: Vec<Line>,
+    n_strips: usize,
+    /// Cells per point.
+    depth: usize,
+    rows: Vec<T>,
+    n_rows: usize,
+}
+
+impl<T: Pod> Strips<T> {
+    pub const LANES: usize = size_of::<Line>() / size_of::<T>();
+
+    /// How many points of `depth` cells are best taken at once.
+    pub fn width(depth: usize) -> usize {
+        let strips = CACHED_BYTES / size_of::<Line>() / depth.max(1);
+        strips.clamp(MIN_STRIPS, MAX_STRIPS) / BLOCK_STRIPS * BLOCK_STRIPS * Self::LANES
+    }
+
+    /// `load` writes the cells of the given points, one point after another.
+    pub fn new(points: &[u32], depth: usize, load: &mut dyn FnMut(&[u32], &mut [T])) -> Result<Self> {
+        let n_strips = points.len().div_ceil(Self::LANES);
+        memory::require((n_strips + 1) * depth * size_of::<Line>(), "a tile of observations")?;
+        let mut lines = Vec::with_capacity(n_strips * depth);
+        let mut rows = vec![T::zeroed(); Self::LANES * depth];
+        for points in points.chunks(Self::LANES) {
+            let (used, spare) = rows.split_at_mut(points.len() * depth);
+            load(points, used);
+            spare.fill(T::zeroed());
+            lines.extend((0..depth).map(|k| {
+                let mut line = Line::zeroed();
+                for (lane, cell) in line.cells_mut().iter_mut().enumerate() {
+                    *cell = rows[lane * depth + k];
+                }
+                line
+            }));
+        }
+        Ok(Self { lines, n_strips, depth, rows, n_rows: 0 })
+    }
+
+    pub fn tile(&self) -> Tile {
+        let stride = self.n_strips.next_multiple_of(BLOCK_STRIPS);
+        Tile { lines: vec![Line::zeroed(); TILE_ROWS * stride], stride }
+    }
+
+    /// The place for the cells of the next tile's rows.
+    pub fn rows_mut(&mut self, n_rows: usize) -> &mut [T] {
+        assert!(n_rows <= TILE_ROWS);
+        self.n_rows = n_rows;
+        &mut self.rows[..n_rows * self.depth]
+    }
+
+    /// Fills the tile, from the lane `first` on.
+    #[inline(never)]
+    pub fn run<K: Kernel<Cell = T>>(&self, kernel: K, first: usize, tile: &mut Tile) {
+        vectorized!(simd => self.run_with(simd, kernel, first / Self::LANES, tile));
+    }
+
+    #[inline(always)]
+    fn run_with<S: Simd, K: Kernel<Cell = T>>(&self, simd: S, kernel: K, first: usize, tile: &mut Tile) {
+        // A line is one register of 32 under AVX-512, and two or four registers elsewhere.
+        if const { S::u8s::LEN == size_of::<Line>() && !K::IS_LONG } {
+            self.run_blocks::<S, K, TILE_ROWS, BLOCK_STRIPS>(simd, kernel, first, tile);
+        } else {
+            self.run_blocks::<S, K, 4, 1>(simd, kernel, first, tile);
+        }
+    }
+
+    #[inline(always)]
+    fn run_blocks<S: Simd, K: Kernel<Cell = T>, const R: usize, const C: usize>(
+        &self,
+        simd: S,
+        kernel: K,
+        first: usize,
+        tile: &mut Tile,
+    ) {
+        let depth = self.depth;
+        for left in (first / C * C..self.n_strips).step_by(C) {
+            let mut strips = [&self.lines[..0]; C];
+            for (c, strip) in strips.iter_mut().enumerate() {
+                // A block that overhangs repeats the last strip, into the tile's spare lines.
+                *strip = &self.lines[(left + c).min(self.n_strips - 1) * depth..][..depth];
+            }
+            for top in (0..self.n_rows).step_by(R) {
+                let mut rows = [&self.rows[..0]; R];
+                for (r, row) in rows.iter_mut().enumerate() {
+                    *row = &self.rows[(top + r) * depth..][..depth];
+                }
+                let out = &mut tile.lines[top * tile.stride + left..];
+                kernel.block(simd, rows, strips, out, tile.stride);
+            }
+        }
+    }
+}
+
+/// Evaluates a statement for each index below a constant of at most 8, without a loop, so that
+/// arrays of vectors stay in registers.
+macro_rules! unrolled {
+    ($index:ident < $count:expr => $work:expr) => {
+        unrolled!(@each $index, $count, $work, 0 1 2 3 4 5 6 7)
+    };
+    (@each $index:ident, $count:expr, $work:expr, $($value:literal)*) => {{$(
+        if const { $count > $value } {
+            let $index: usize = std::convert::identity($value);
+            $work;
+        }
+    )*}};
+}
+pub(super) use unrolled;
