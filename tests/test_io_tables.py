@@ -112,6 +112,7 @@ def test_what_is_assumed_is_said(read):
         ("id,x\na,9007199254740993\n", "past 2\\^53"),
         ("x,kind\n1.5,u\n2.5,v\n", "--ignore 'kind'"),
         ("id;x\na;1,234\nb;5\n", "line 2.*decimals or thousands"),
+        ("id;x\na;950\nb;1.727\n", "line 3.*decimals or thousands.*--decimal ."),
         ("id;x\na;1,5\nb;2.5\n", "line 2.*decimal comma.*line 3"),
         ("id;x\na;1.234,5\nb;2\n", "thousands separators"),
         ("id,x\na,1\nb,2\na,3\n", "line 4, column 1: duplicate id 'a'.*line 2"),

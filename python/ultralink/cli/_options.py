@@ -15,7 +15,7 @@ FILE = click.Path(allow_dash=True, readable=False)
 _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-class Amount(click.ParamType):
+class Amount(click.types.FloatParamType):
     """A number that is not negative. Click's own ranges let NaN through."""
 
     name = "number"
@@ -26,7 +26,7 @@ class Amount(click.ParamType):
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
-        number: float = click.FLOAT.convert(value, param, ctx)
+        number: float = super().convert(value, param, ctx)
         if not 0 <= number <= self.at_most:
             limits = "0 or more" if self.at_most == math.inf else f"from 0 to {self.at_most:g}"
             self.fail(f"{value} is not {limits}.", param, ctx)

@@ -46,7 +46,7 @@ def read_table(table: Table, options: ReadOptions) -> Dataset:
         if heading in _SEQUENCE_TYPES and column != id_column and column not in ignored:
             ignored.add(column)
             notes.append(f"column {column + 1} ({shown(heading)}) is not a locus, and is left out")
-    cells = body.cells(id_column, ignored)
+    cells = body.cells(id_column, ignored, options)
     profiles = _read_calls(cells).reshape(len(body.rows), -1)
     ids = None if cells.ids is None else list(cells.ids)
     data = Dataset(profiles, ids, "alleles", headings_of(cells), {}, notes)

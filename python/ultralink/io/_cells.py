@@ -26,6 +26,7 @@ LIKE_A_NUMBER = (
 )
 _LIKE_A_NUMBER = re.compile(LIKE_A_NUMBER)
 _DECIMAL_COMMA = r"^[-−+]?\d*,\d+(?:[eE][-+]?\d+)?$"
+_THOUSANDS_POINT = r"^\s*-?[1-9]\d{0,2}\.\d{3}\s*$"
 _THOUSANDS_COMMA = r"^[-−+]?[1-9]\d{0,2},\d{3}$"
 
 # A block's cells stay in cache between splitting and parsing (benches/suites/command.py).
@@ -131,6 +132,8 @@ def read_numbers(cells: Cells, decimal: str | None) -> NDArray[np.float64]:
                 f"{cells.rows.place(*cells.locate(bad))} has a point; use one mark throughout",
             )
     if bad is None:
+        if decimal is None and cells.rows.file_separator in ";\t":
+            _refuse_thousands_points(cells, values)
         return values
     text = cells.text(bad)
     if not is_number(text):
@@ -142,6 +145,32 @@ def read_numbers(cells: Cells, decimal: str | None) -> NDArray[np.float64]:
         f"{shown(text)} is not a plain number such as -1234{decimal or '.'}5; "
         "remove thousands separators, units and brackets",
     )
+
+
+def _refuse_thousands_points(cells: Cells, values: NDArray[np.float64]) -> None:
+    """Counts from a European spreadsheet, such as 4, 950 and 1.727, would read as fractions."""
+    if (values >= 1000).any() or ((values > 0) & (values < 1)).any():
+        return
+    if not any((part > np.floor(part)).any() for part in np.array_split(values, 64)):
+        return
+
+    def sort_out(start: int, block: pl.Series) -> tuple[int, Integers]:
+        """How many cells have a point, and which of those could be thousands."""
+        pointed = block.str.contains(".", literal=True).arg_true()
+        grouped = pointed.filter(block.gather(pointed).str.contains(_THOUSANDS_POINT))
+        return len(pointed), grouped.to_numpy().astype(np.int64) + start
+
+    pointed, places = zip(*cells.map(sort_out), strict=True)
+    grouped = np.concatenate(places)
+    if not 0 < len(grouped) == sum(pointed):
+        return
+    # Outside files with semicolons, it takes many such numbers among whole ones to raise a doubt.
+    if cells.rows.file_separator == ";" or 20 <= len(grouped) < np.count_nonzero(values > 0):
+        raise cells.error(
+            grouped[0],
+            f"the point in {shown(cells.text(grouped[0]))} may mark decimals or thousands; "
+            "give --decimal . or remove the thousands separators",
+        )
 
 
 def _has_sure_decimal_comma(block: pl.Series) -> bool:

@@ -70,7 +70,7 @@ def find_grid(
         headed = not is_data(start) or not corner or names_ids(corner)
         # Above a row of data, a row that could be data or a header is kept, to be read or refused.
         while not headed and start and not lacks_corner(start - 1) and not is_comment(start - 1):
-            wordy = not table.aligned and table.filled[start - 1] > max(2, width // 2)
+            wordy = table.file_separator != " " and table.filled[start - 1] > max(2, width // 2)
             if not (wordy or is_data(start - 1)):
                 break
             start -= 1

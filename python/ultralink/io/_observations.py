@@ -34,12 +34,20 @@ class Body:
             raise self.rows.error(f"{flag} {shown(heading)}: {cause}")
         return self.headings.index(heading)
 
-    def cells(self, id_column: int | None, ignored: set[int], advice: str = "") -> Cells:
+    def cells(self, id_column: int | None, ignored: set[int], options: ReadOptions) -> Cells:
         """All but the ignored columns, with the checked ids."""
         ids = None
         if id_column is not None:
             ids = self.rows.column(id_column).to_list()
-            check_ids(ids, self.rows, lambda row: (row, id_column), advice)
+            guessed = options.get("ids") is None
+            advice = "; if this is not the column of ids, see --id-column and --no-ids"
+            check_ids(ids, self.rows, lambda row: (row, id_column), advice if guessed else "")
+            if guessed and ids[-1].lower() in _SUMMARIES:
+                raise self.rows.error(
+                    f"the last row, {shown(ids[-1])}, looks like a summary; remove it, or "
+                    "give --ids to cluster it as a sample",
+                    len(ids) - 1,
+                )
         columns = np.array([c for c in range(self.width) if c != id_column and c not in ignored])
         if not len(columns):
             raise self.rows.error(
@@ -73,19 +81,13 @@ def read_table(table: Table, metric: str, options: ReadOptions) -> Dataset:
     body = find_body(grid, options, notes, is_value)
     ignored = body.ignored(options)
     id_column = _find_id_column(body, ignored, options.get("ids"), notes)
-    cells = body.cells(id_column, ignored)
+    cells = body.cells(id_column, ignored, options)
     values = read_numbers(cells, options.get("decimal"))
     if not np.isfinite(values).all():
         index = int(np.argmin(np.isfinite(values)))
         text = cells.text(index)
         cause = f"{shown(text)} is not a finite number" if text else "the cell is empty"
         raise cells.error(index, f"{cause}; fill it in, or remove its row or column")
-    if cells.ids and cells.ids[-1].lower() in _SUMMARIES and options.get("ids") is None:
-        raise body.rows.error(
-            f"the last row, {shown(cells.ids[-1])}, looks like a summary; remove it, or "
-            "give --ids to cluster it as a sample",
-            len(body.rows) - 1,
-        )
     ids = None if cells.ids is None else list(cells.ids)
     return Dataset(values.reshape(len(body.rows), -1), ids, metric, headings_of(cells), {}, notes)
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import os
 import re
 import shutil
@@ -134,7 +135,7 @@ def matrix_size(values: NDArray[Any]) -> int:
     """The number of items of a square or condensed matrix."""
     if values.ndim == 2 and values.shape[0] == values.shape[1] > 0:
         return len(values)
-    size = round((1 + (1 + 8 * values.size) ** 0.5) / 2)
+    size = (1 + math.isqrt(1 + 8 * values.size)) // 2
     if values.ndim != 1 or size * (size - 1) // 2 != values.size:
         raise ValueError(f"the shape {values.shape} is not that of a square or condensed matrix")
     return size

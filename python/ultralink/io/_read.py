@@ -223,8 +223,8 @@ def _ask_for_metric_of(values: NDArray[Any], name: str) -> NoReturn:
     refuse_similarity(values, name)
     if _has_zero_diagonal(values):
         raise ReadError(
-            f"{name}: this square table has no ids along both sides to show that it is distances; "
-            "give --metric precomputed if it is, or the metric of its rows"
+            f"{name}: this may be a distance matrix, but its row and column ids are absent or "
+            "differ; give --metric precomputed if it is, or else the metric of its rows"
         )
     raise ReadError(
         f"{name}: a table of observations needs --metric, such as alleles for allele profiles or "

@@ -32,7 +32,10 @@ def slope(table: Table) -> int:
     steps = np.diff(table.filled[-12:])
     for step in (1, -1):
         tip = table.filled.min() if step == 1 else table.filled[-1]
-        if tip <= 2 and 2 * np.count_nonzero(steps == step) > len(steps):
+        steady = (
+            2 * np.count_nonzero(steps == step) > len(steps) or steps[-2:].tolist() == [step] * 2
+        )
+        if tip <= 2 and steady:
             return step
     return 0
 
@@ -51,9 +54,14 @@ def is_labelled_square(grid: Grid) -> bool:
 
 def find_shape(table: Table, options: ReadOptions, notes: list[str]) -> Shape:
     step = slope(table)
-    if step and not (len(table) <= 3 and len(set(table.widths[-2:])) == 1 < table.widths[-1]):
+    # Two rows of an upper triangle that are padded to one width have their cells in place.
+    if step == 1 or (step and (len(table) > 3 or table.widths[-2] != table.widths[-1])):
         return _triangle(table, step, options, notes)
-    return _square(find_grid(table, options, notes), options)
+    grid = find_grid(table, options, notes)
+    if grid.short_header and len(grid.rows) == grid.width and not _has_names(grid.rows):
+        grid.short_header.note_title(1, notes)
+        grid = Grid(grid.rows, grid.width, None)
+    return _square(grid, options)
 
 
 def row_ids(rows: Table) -> list[str]:
@@ -143,6 +151,8 @@ def _triangle(table: Table, step: int, options: ReadOptions, notes: list[str]) -
             start -= 1
             columns = _column_ids(table[start : start + 1], len(above) - size)
     table.note_title(start, notes)
+    if ids is None and columns is None:
+        notes.append(f"the triangle is read {'with' if diagonal else 'without'} a diagonal")
     if step == 1:
         offsets = np.zeros(len(rows), np.int64)
         return Shape(rows, size, ids, columns, offsets, first_row=size - len(rows))

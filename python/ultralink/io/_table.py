@@ -35,8 +35,8 @@ class Table:
     separator: str
     widths: Integers
     filled: Integers
-    aligned: bool
-    """Whether spaces separate the cells, so that words in a title count as cells."""
+    file_separator: str
+    """The one that the file has, which `separator` replaces if there are quotes."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -115,8 +115,8 @@ def numbered(lines: pl.Series, skip: int = 0) -> tuple[pl.Series, Integers]:
 
 
 def split(name: str, lines: pl.Series, line_numbers: Integers, separator: str) -> Table:
-    aligned = separator == " "
-    if aligned:
+    file_separator = separator
+    if separator == " ":
         lines = lines.str.strip_chars().str.replace_all(r"[ \t]{2,}|\t", " ")
     if lines.str.contains('"', literal=True).any():
         lines, separator = _unquoted(name, lines, line_numbers, separator), _UNIT_SEPARATOR
@@ -130,7 +130,13 @@ def split(name: str, lines: pl.Series, line_numbers: Integers, separator: str) -
         counts.to_numpy().astype(np.int64)[kept] for counts in (filled + blanks, filled)
     )
     return Table(
-        name, lines.gather(kept), line_numbers[kept], separator, widths, filled_widths, aligned
+        name,
+        lines.gather(kept),
+        line_numbers[kept],
+        separator,
+        widths,
+        filled_widths,
+        file_separator,
     )
 
 
