@@ -81,6 +81,22 @@ impl Settings {
         Self { method, ties: Ties::Merge, tolerance: Tolerance::DEFAULT, max_height: None }
     }
 
+    /// Refuses a `max_height` that has no meaning. An infinite one is none at all.
+    pub fn checked(self) -> Result<Self> {
+        match self.max_height {
+            Some(height) if height.is_nan() || height < 0.0 => {
+                Err(Error::invalid(format!("max_height must be at least 0, not {height}")))
+            }
+            Some(_) if self.method.is_geometric() => Err(Error::invalid(format!(
+                "{} linkage cannot take max_height: its clusters below a height can depend on points further apart",
+                self.method.name()
+            ))),
+            max_height => {
+                Ok(Self { max_height: max_height.filter(|height| height.is_finite()), ..self })
+            }
+        }
+    }
+
     /// The largest linkage value at which clusters may merge.
     pub fn ceiling(&self) -> f64 {
         self.max_height.map_or(f64::MAX, |height| self.tolerance.limit(height).min(f64::MAX))

@@ -3,6 +3,7 @@
 //! Items are handed out one at a time, in order, so each should be worth some microseconds.
 #![allow(clippy::disallowed_methods)]
 
+use std::cell::Cell;
 use std::cmp::Ordering;
 use std::sync::{Mutex, PoisonError};
 
@@ -10,8 +11,22 @@ use rayon::slice::ParallelSliceMut;
 
 use crate::Result;
 
+/// A job of this many steps, of about a nanosecond each, makes good use of several threads.
+const LARGE_JOB: usize = 1 << 27;
+/// Small jobs are handed out in runs of about this many steps.
+const RUN_OF_JOBS: usize = 1 << 17;
+
+thread_local! {
+    /// Set while this thread runs one of many jobs, which keep the other threads busy.
+    static IS_ALONE: Cell<bool> = const { Cell::new(false) };
+}
+
 pub fn threads() -> usize {
-    if rayon::current_thread_index().is_some() { rayon::current_num_threads() } else { 1 }
+    if rayon::current_thread_index().is_some() && !IS_ALONE.get() {
+        rayon::current_num_threads()
+    } else {
+        1
+    }
 }
 
 pub fn join<A: Send, B: Send>(
@@ -40,6 +55,10 @@ pub fn fold<I, State: Send>(
 ) -> Result<Vec<State>> {
     let items = items.into_iter();
     let copies = threads().min(items.size_hint().1.unwrap_or(usize::MAX));
+    if copies <= 1 {
+        let mut state = start();
+        return items.into_iter().try_for_each(|item| step(&mut state, item)).map(|()| vec![state]);
+    }
     let shared = Mutex::new((items.enumerate(), Vec::new(), None));
     let lock = || shared.lock().unwrap_or_else(PoisonError::into_inner);
     on_threads(copies, &|| {
@@ -83,6 +102,40 @@ pub fn map<I, T: Send>(
     let mut results: Vec<(usize, T)> = parts.into_iter().flatten().collect();
     results.sort_by_key(|&(index, _)| index);
     Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+
+/// Like [`map`], for whole jobs whose `steps` are known. Small ones run side by side, each on one
+/// thread. Large ones run one after another on all threads, so that their memory does not add up.
+pub fn map_jobs<J: Sync, T: Send>(
+    jobs: &[J],
+    steps: impl Fn(&J) -> usize,
+    work: impl Fn(usize, &J) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let mut results = Vec::with_capacity(jobs.len());
+    while let Some(job) = jobs.get(results.len()) {
+        let (mut runs, mut start, mut load) = (Vec::new(), results.len(), 0);
+        let small = jobs[start..].iter().take_while(|job| steps(job) < LARGE_JOB).count();
+        if small <= 1 {
+            results.push(work(start, job)?);
+            continue;
+        }
+        let last = start + small - 1;
+        for (index, job) in jobs.iter().enumerate().skip(start).take(small) {
+            load += steps(job) + 1000;
+            if load >= RUN_OF_JOBS || index == last {
+                runs.push(start..index + 1);
+                (start, load) = (index + 1, 0);
+            }
+        }
+        let done = map(runs, |run| {
+            let was_alone = IS_ALONE.replace(true);
+            let done: Result<Vec<T>> = run.map(|index| work(index, &jobs[index])).collect();
+            IS_ALONE.set(was_alone);
+            done
+        })?;
+        results.extend(done.into_iter().flatten());
+    }
+    Ok(results)
 }
 
 /// An unstable sort: give it a total order.

@@ -1,0 +1,148 @@
+"""From data to a `Dendrogram`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _input, _labels
+from ._core import cluster as _core
+from ._dendrogram import Dendrogram
+from ._progress import progress_bar
+
+Metric = str | Callable[..., float] | None
+
+_RTOL = 1e-10
+_FLOAT32_RTOL = 1e-6
+_FLOAT32 = np.dtype(np.float32)
+_WAYS_ROUND = (
+    "Single and Ward linkage of observations need no distance matrix. For other methods, "
+    "max_height= builds only the tree below a height. See also sparse graphs, memory-mapped "
+    "matrices and ultralink.dask.cluster"
+)
+
+
+def cluster(
+    data: Any,
+    method: str = "single",
+    metric: Metric = None,
+    *,
+    ties: str = "merge",
+    labels: Any = None,
+    rtol: float | None = None,
+    max_height: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+    **metric_options: Any,
+) -> Dendrogram:
+    """Cluster hierarchically, with a result that does not depend on the order of the rows.
+
+    Parameters
+    ----------
+    data : array, data frame or sparse array
+        Observations of shape (n, d). With ``metric="precomputed"``, a square distance matrix, a
+        condensed vector in SciPy's order, or a SciPy sparse graph. It is never modified.
+    method : str
+        "single", "complete", "average", "hausdorff", "weighted", "ward", "centroid" or "median".
+        The last three take only Euclidean or precomputed distances.
+    metric : str or callable, optional
+        As for `pdist`, or "precomputed". None means Euclidean, and refuses data that looks like
+        distances.
+    ties : {"merge", "break"}
+        "merge" joins each group of tied clusters in one node. "break" joins one pair at a time, in
+        canonical order, so the tree is binary and no complete-linkage cluster is wider than its
+        height.
+    labels : sequence, optional
+        A distinct name for each row. By default, the index of a pandas data frame.
+    rtol : float, optional
+        Values within this relative difference tie: 1e-10, or 1e-6 for a float32 distance matrix.
+    max_height : float, optional
+        Build the tree only up to this height, which can take far less memory. What is still apart
+        joins at infinity. Not for "ward", "centroid" or "median".
+    threads : int, optional
+        By default the cores that the process may use, capped by ``OMP_NUM_THREADS``.
+    progress : bool
+        Show a progress bar. Needs the extra ``progress``.
+    **metric_options
+        As for `pdist`.
+
+    Raises
+    ------
+    ValueError, TypeError
+        For bad input, naming the cause and its place.
+    MemoryError
+        At once, if the job cannot fit.
+    """
+    space, rtol, labels, ranks = _prepare(data, metric, metric_options, labels, rtol)
+    request = (method, ties, rtol, max_height)
+    try:
+        if not progress:
+            return Dendrogram._wrap(_core.one(space, request, ranks, threads, None), labels)
+        with progress_bar(True) as report:
+            return Dendrogram._wrap(_core.one(space, request, ranks, threads, report), labels)
+    except ValueError as error:
+        raise _input.with_labels(error, labels) from None
+    except MemoryError as error:
+        raise MemoryError(f"{error}. {_WAYS_ROUND}") from None
+
+
+def cluster_many(
+    datasets: Iterable[Any],
+    method: str = "single",
+    metric: Metric = None,
+    *,
+    ties: str = "merge",
+    labels: Sequence[Any] | None = None,
+    rtol: float | None = None,
+    max_height: float | None = None,
+    threads: int | None = None,
+    progress: bool = False,
+    **metric_options: Any,
+) -> list[Dendrogram]:
+    """`cluster` each of many datasets, in parallel.
+
+    `datasets` is a sequence, or an array whose first axis counts the jobs. `labels`, if given, has
+    one sequence of labels (or None) per job. The rest is as for `cluster`. An error names the first
+    job that failed, counting from 0.
+    """
+    datasets = list(datasets)
+    if labels is not None and len(labels) != len(datasets):
+        raise ValueError(f"labels needs one entry per job: {len(datasets)}, not {len(labels)}")
+    jobs, names = [], []
+    try:
+        for data, given in zip(datasets, [None] * len(datasets) if labels is None else labels):
+            space, job_rtol, given, ranks = _prepare(data, metric, metric_options, given, rtol)
+            jobs.append((space, (method, ties, job_rtol, max_height), ranks))
+            names.append(given)
+    except (ValueError, TypeError) as error:
+        error.args = (f"job {len(jobs)}: {error}",)
+        raise
+    try:
+        with progress_bar(progress) as report:
+            return list(map(Dendrogram._wrap, _core.many(jobs, threads, report), names))
+    except MemoryError as error:
+        raise MemoryError(f"{error}. {_WAYS_ROUND}") from None
+
+
+def _prepare(
+    data: Any, metric: Metric, options: dict[str, Any], labels: Any, rtol: float | None
+) -> tuple[Any, float, _labels.Labels | None, _labels.Ranks | None]:
+    """What the core takes for the data, the tolerance, and the labels with their ranks."""
+    if metric == "precomputed":
+        if options:
+            raise TypeError(f"precomputed distances take no option {next(iter(options))!r}")
+        space: Any = _input.as_distances(data)
+        default_rtol = _FLOAT32_RTOL if space.dtype == _FLOAT32 else _RTOL
+    else:
+        raise NotImplementedError
+    if labels is None and type(data) is not np.ndarray:
+        labels = _input.index_of(data)
+    ranks = None
+    if labels is not None:
+        is_condensed = metric == "precomputed" and space.ndim == 1
+        n = math.isqrt(2 * len(space)) + 1 if is_condensed else np.shape(data)[0]
+        labels, ranks = _labels.prepare(labels, n)
+    return space, default_rtol if rtol is None else rtol, labels, ranks
