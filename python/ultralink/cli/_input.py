@@ -1,10 +1,11 @@
 """FILE and its flags, as the library's arguments."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from ..io import Dataset, read
+from .._pdist import pdist
+from ..io import Dataset, ReadError, read
 from ..io._alleles import percent
 from ..io._dataset import shown
 from ..io._output import matrix_size
@@ -30,7 +31,11 @@ def load(
         raise ValueError("--p needs --metric minkowski")
     if id_column is not None and ids is False:
         raise ValueError("--id-column does not go with --no-ids")
-    data = read(file, metric, ids=ids if id_column is None else id_column, **options)
+    try:
+        data = read(file, metric, ids=ids if id_column is None else id_column, **options)
+    except ReadError:
+        _refuse_unknown_metric(metric)
+        raise
 
     rows = count(n_samples(data), "sample")
     if data.metric == "precomputed":
@@ -48,6 +53,17 @@ def load(
     # The reader has applied --min-called already.
     given = {"missing": missing, "p": p, "min_called": 0 if metric == "alleles" else None}
     return data, {key: value for key, value in given.items() if value is not None}
+
+
+def _refuse_unknown_metric(metric: str | None) -> None:
+    """Under a misspelt "alleles", the fault is the flag's and not that of the file's first LNF."""
+    if metric not in (None, "precomputed"):
+        with suppress(ImportError):
+            try:
+                pdist([[1, 2]], metric)
+            except ValueError as error:
+                if "unknown metric" in str(error):
+                    raise
 
 
 def n_samples(data: Dataset) -> int:

@@ -41,6 +41,11 @@ def is_value(cell: str) -> bool:
     return is_number(cell) or cell.upper() in NOT_AVAILABLE
 
 
+def all_values(cells: pl.Series) -> bool:
+    others = cells.filter(~cells.str.contains(LIKE_A_NUMBER))
+    return others.str.to_uppercase().is_in(NOT_AVAILABLE).all()
+
+
 def to_number(cell: str) -> float:
     """For telling layouts apart by a few cells; NaN if it is no number."""
     try:

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from ._cells import LIKE_A_NUMBER, Cells, is_number, is_value, mostly_text, read_numbers
+from ._cells import LIKE_A_NUMBER, Cells, all_values, is_number, is_value, mostly_text, read_numbers
 from ._dataset import Dataset, ReadOptions, shown
 from ._grid import Grid, check_ids, find_grid, names_ids, no_rows
 from ._table import Table
@@ -202,10 +202,12 @@ def _holds_names(cells: pl.Series) -> bool:
     """Whether the column is text, and not numbers with a few gaps or slips."""
     if cells.str.contains(r"^0[0-9]+$").any():
         return True
+    if all_values(cells):
+        return False
     numbers = cells.filter(cells.str.contains(LIKE_A_NUMBER))
-    if numbers.str.contains(_INTEGER).all() and not all(map(is_value, cells)):
-        return mostly_text(cells)
-    return 2 * len(numbers) < len(cells) and not all(map(is_value, cells))
+    if 2 * len(numbers) == len(cells):
+        return numbers.str.contains(_INTEGER).all()
+    return 2 * len(numbers) < len(cells)
 
 
 def _doubt_first_column(body: Body, first: pl.Series, notes: list[str]) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from .._extras import needs_extra
-from ._cells import Cells, is_value, mostly_text, read_numbers
+from ._cells import Cells, all_values, is_value, mostly_text, read_numbers
 from ._dataset import Dataset, ReadOptions, shown
 from ._grid import Grid, no_rows
 from ._matrix import ROUNDING, similarity_advice
@@ -17,7 +17,7 @@ def has_two_id_columns(grid: Grid) -> bool:
         return False
     rows = grid.rows[-1000:] if is_value(grid.first_row()[2]) else grid.rows[1:][-1000:]
     first, second, third = (rows.column(column) for column in range(3))
-    if not len(rows) or mostly_text(third) or all(map(is_value, second)):
+    if not len(rows) or mostly_text(third) or all_values(second):
         return False
     ids = pl.concat([first, second])
     return len(rows) == 1 or ids.n_unique() < len(ids) or mostly_text(second)
@@ -31,7 +31,8 @@ def read_pairs(grid: Grid, options: ReadOptions, notes: list[str]) -> Dataset:
     if header or (header is None and not is_value(rows.cell(0, 2))):
         if len(rows) == 1:
             raise no_rows(rows)
-        if header is None and rows.cell(0, 0) in pl.concat([rows[1:].column(c) for c in (0, 1)]):
+        below = rows[1:1000]
+        if header is None and any(rows.cell(0, 0) in below.column(c) for c in (0, 1)):
             raise rows.error(f"{shown(rows.cell(0, 2))} is not a number", 0, 2)
         rows = rows[1:]
     ids, first, second = _numbered_ids(rows)
@@ -60,21 +61,21 @@ def read_pairs(grid: Grid, options: ReadOptions, notes: list[str]) -> Dataset:
         )
         raise cells.error(row, cause)
 
-    # Sorted by pair and then value, a pair's first row has its smallest distance.
     keys = np.minimum(first, second) * len(ids) + np.maximum(first, second)
-    order = np.lexsort((values, keys))
-    order = order[~own[order]]
-    repeats = np.diff(keys[order], prepend=-1) == 0
-    clashes = repeats[1:] & (values[order[1:]] > values[order[:-1]] + slack)
-    if clashes.any():
-        earlier, row = sorted(order[clashes.argmax() :][:2].tolist())
+    order = np.flatnonzero(~own)
+    order = order[np.argsort(keys[order])]
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    least, most = (extreme.reduceat(values[order], starts) for extreme in (np.minimum, np.maximum))
+    if (clashes := most > least + slack).any():
+        repeats = np.flatnonzero(keys == keys[order[starts[clashes.argmax()]]])
+        earlier, row = sorted(repeats[[values[repeats].argmin(), values[repeats].argmax()]])
         raise cells.error(
             row,
             f"the distance from {pair(row)} is {values[row]:.12g} here, "
             f"but {values[earlier]:.12g} at {rows.place(earlier)}",
         )
-    order = order[~repeats]
-    first, second, values = first[order], second[order], values[order]
+    first, second = np.divmod(keys[order[starts]], len(ids))
+    values = least
 
     if options.get("sparse"):
         with needs_extra("scipy", "a sparse list of pairs"):
@@ -88,13 +89,13 @@ def read_pairs(grid: Grid, options: ReadOptions, notes: list[str]) -> Dataset:
 
 
 def _numbered_ids(rows: Table) -> tuple[list[str], Integers, Integers]:
-    """The ids in order of first appearance, and the two columns as positions among them."""
+    """The ids as the first column brings them and then the second, and both as positions."""
     columns = [rows.column(0), rows.column(1)]
     for column, cells in enumerate(columns):
         if (cells == "").any():
             raise rows.error("the id is blank", (cells == "").arg_true()[0], column)
-    row_by_row = np.arange(2 * len(rows)).reshape(2, -1).T.ravel()
-    ids = pl.concat(columns).gather(row_by_row).unique(maintain_order=True)
+    ids = pl.concat(cells.unique(maintain_order=True) for cells in columns)
+    ids = ids.unique(maintain_order=True)
     first, second = (
         cells.cast(pl.Enum(ids)).to_physical().to_numpy().astype(np.int64) for cells in columns
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ._cells import is_number, is_value, mostly_text, to_number
+from ._cells import all_values, is_number, is_value, mostly_text, to_number
 from ._dataset import ReadOptions, shown
 from ._grid import Grid, check_ids, find_grid
 from ._table import Integers, Table
@@ -42,6 +42,8 @@ def slope(table: Table) -> int:
 
 def is_labelled_square(grid: Grid) -> bool:
     """Whether the ids of the rows are, for the most part, those of the columns."""
+    if len(grid.rows) > 2 * grid.width:
+        return False
     corner, *across = ["", *grid.short_header.row(0)] if grid.short_header else grid.first_row()
     down = (grid.rows if grid.short_header else grid.rows[1:]).column(0)
     if 2 * len(set(across) & set(down)) <= max(len(across), len(down)):
@@ -109,7 +111,7 @@ def _square(grid: Grid, options: ReadOptions) -> Shape:
 
 def _has_names(rows: Table) -> bool:
     cells = rows.column(0)
-    return mostly_text(cells) and not all(map(is_value, cells))
+    return mostly_text(cells) and not all_values(cells)
 
 
 def _check_same_ids(rows: Table, ids: list[str], header: Table, columns: list[str]) -> None:

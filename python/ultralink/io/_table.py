@@ -111,7 +111,7 @@ def _leaves_values_joined(line: str, separator: str) -> bool:
 def numbered(lines: pl.Series, skip: int = 0) -> tuple[pl.Series, Integers]:
     """The lines that are not blank, and their numbers from 1."""
     kept = np.flatnonzero((lines.str.strip_chars() != "").to_numpy()[skip:]) + skip
-    return lines.gather(kept), kept + 1
+    return lines if len(kept) == len(lines) else lines.gather(kept), kept + 1
 
 
 def split(name: str, lines: pl.Series, line_numbers: Integers, separator: str) -> Table:
@@ -119,32 +119,38 @@ def split(name: str, lines: pl.Series, line_numbers: Integers, separator: str) -
     if separator == " ":
         lines = lines.str.strip_chars().str.replace_all(r"[ \t]{2,}|\t", " ")
     if lines.str.contains('"', literal=True).any():
-        lines, separator = _unquoted(name, lines, line_numbers, separator), _UNIT_SEPARATOR
+        lines, separator = _unquoted(name, lines, line_numbers, separator)
+    widths = _count_cells(lines, separator)
     trimmed = lines.str.strip_chars_end(separator + " \t")
-    filled = trimmed.str.count_matches(separator, literal=True) + 1
-    blanks = lines.str.slice(trimmed.str.len_chars()).str.count_matches(separator, literal=True)
+    filled = widths.copy()
+    padded = np.flatnonzero((trimmed.str.len_bytes() < lines.str.len_bytes()).to_numpy())
+    filled[padded] = _count_cells(trimmed.gather(padded), separator)
     kept = np.flatnonzero((trimmed != "").to_numpy())
     if not len(kept):
         raise ReadError(f"{name}: there is no data")
-    widths, filled_widths = (
-        counts.to_numpy().astype(np.int64)[kept] for counts in (filled + blanks, filled)
-    )
-    return Table(
-        name,
-        lines.gather(kept),
-        line_numbers[kept],
-        separator,
-        widths,
-        filled_widths,
-        file_separator,
-    )
+    if len(kept) < len(lines):
+        lines, line_numbers = lines.gather(kept), line_numbers[kept]
+        widths, filled = widths[kept], filled[kept]
+    return Table(name, lines, line_numbers, separator, widths, filled, file_separator)
 
 
-def _unquoted(name: str, lines: pl.Series, line_numbers: Integers, separator: str) -> pl.Series:
-    """Read each line alone, so that an open quote can't swallow the rows below it."""
-    quoted = lines.str.contains('"', literal=True).arg_true()
+def _count_cells(lines: pl.Series, separator: str) -> Integers:
+    return lines.str.count_matches(separator, literal=True).to_numpy().astype(np.int64) + 1
+
+
+def _unquoted(
+    name: str, lines: pl.Series, line_numbers: Integers, separator: str
+) -> tuple[pl.Series, str]:
+    """The lines with no quoting, and what now separates their cells."""
+    mark = f"\\u{{{ord(separator):x}}}"
+    plain_cell = rf'(?:"[^"{mark}]*"|[^"{mark}]*)'
+    intricate = (~lines.str.contains(f"^{plain_cell}(?:{mark}{plain_cell})*$")).arg_true()
+    plain = lines.str.replace_all('"', "", literal=True)
+    if not len(intricate):
+        return plain, separator
     rows = []
-    for row, line in zip(quoted, lines.gather(quoted), strict=True):
+    # Each line is read alone, so that an open quote can't swallow the rows below it.
+    for row, line in zip(intricate, lines.gather(intricate), strict=True):
         reader = csv.reader(
             [line.rstrip(" ")], delimiter=separator, skipinitialspace=True, strict=True
         )
@@ -155,4 +161,5 @@ def _unquoted(name: str, lines: pl.Series, line_numbers: Integers, separator: st
                 f"{name}, line {line_numbers[row]}: a quoted cell does not end at its closing "
                 f"quote, or not on this line ({error})"
             ) from None
-    return lines.str.replace_all(separator, _UNIT_SEPARATOR, literal=True).scatter(quoted, rows)
+    plain = plain.str.replace_all(separator, _UNIT_SEPARATOR, literal=True)
+    return plain.scatter(intricate, rows), _UNIT_SEPARATOR
