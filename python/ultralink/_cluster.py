@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from . import _input, _labels
+from . import _input, _labels, _observations
 from ._core import cluster as _core
 from ._dendrogram import Dendrogram
+from ._observations import MetricLike
 from ._progress import progress_bar
-
-Metric = str | Callable[..., float] | None
 
 _RTOL = 1e-10
 _FLOAT32_RTOL = 1e-6
@@ -28,7 +27,7 @@ _WAYS_ROUND = (
 def cluster(
     data: Any,
     method: str = "single",
-    metric: Metric = None,
+    metric: MetricLike = None,
     *,
     ties: str = "merge",
     labels: Any = None,
@@ -92,7 +91,7 @@ def cluster(
 def cluster_many(
     datasets: Iterable[Any],
     method: str = "single",
-    metric: Metric = None,
+    metric: MetricLike = None,
     *,
     ties: str = "merge",
     labels: Sequence[Any] | None = None,
@@ -113,7 +112,9 @@ def cluster_many(
         raise ValueError(f"labels needs one entry per job: {len(datasets)}, not {len(labels)}")
     jobs, names = [], []
     try:
-        for data, given in zip(datasets, [None] * len(datasets) if labels is None else labels):
+        for data, given in zip(
+            datasets, [None] * len(datasets) if labels is None else labels, strict=True
+        ):
             space, job_rtol, given, ranks = _prepare(data, metric, metric_options, given, rtol)
             jobs.append((space, (method, ties, job_rtol, max_height), ranks))
             names.append(given)
@@ -128,7 +129,7 @@ def cluster_many(
 
 
 def _prepare(
-    data: Any, metric: Metric, options: dict[str, Any], labels: Any, rtol: float | None
+    data: Any, metric: MetricLike, options: dict[str, Any], labels: Any, rtol: float | None
 ) -> tuple[Any, float, _labels.Labels | None, _labels.Ranks | None]:
     """What the core takes for the data, the tolerance, and the labels with their ranks."""
     if metric == "precomputed":
@@ -137,12 +138,12 @@ def _prepare(
         space: Any = _input.as_distances(data)
         default_rtol = _FLOAT32_RTOL if space.dtype == _FLOAT32 else _RTOL
     else:
-        raise NotImplementedError
+        space, default_rtol = _observations.prepare(data, metric, options), _RTOL
     if labels is None and type(data) is not np.ndarray:
         labels = _input.index_of(data)
     ranks = None
     if labels is not None:
-        is_condensed = metric == "precomputed" and space.ndim == 1
-        n = math.isqrt(2 * len(space)) + 1 if is_condensed else np.shape(data)[0]
+        rows = space[0] if isinstance(space, tuple) else space
+        n = math.isqrt(2 * len(rows)) + 1 if rows.ndim == 1 else len(rows)
         labels, ranks = _labels.prepare(labels, n)
     return space, default_rtol if rtol is None else rtol, labels, ranks

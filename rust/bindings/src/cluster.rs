@@ -2,6 +2,7 @@
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use ultralink_core::cluster::{self, matrix::Ranking};
 use ultralink_core::dendrogram::Dendrogram;
 use ultralink_core::runtime::{Job, parallel};
@@ -11,6 +12,7 @@ use ultralink_core::{Error, Result};
 
 use crate::call::{Call, raise};
 use crate::matrix::{self, MatrixArray};
+use crate::points::{self, Observations};
 use crate::tree::Tree;
 
 /// The method, the tie policy, `rtol` and `max_height`.
@@ -30,14 +32,27 @@ impl<'py> FromPyObject<'_, 'py> for Request {
     }
 }
 
-#[derive(FromPyObject)]
 enum Space<'py> {
     Matrix(MatrixArray<'py>),
+    Points(Observations<'py>),
+}
+
+impl<'py> FromPyObject<'_, 'py> for Space<'py> {
+    type Error = PyErr;
+
+    fn extract(space: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        if space.is_exact_instance_of::<PyTuple>() {
+            space.extract().map(Self::Points)
+        } else {
+            space.extract().map(Self::Matrix)
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
 enum Unchecked<'a> {
     Matrix(matrix::Unchecked<'a>),
+    Points(points::Unchecked<'a>),
 }
 
 /// One clustering, free of the GIL.
@@ -54,6 +69,7 @@ impl<'a> Task<'a> {
     fn new(space: &'a Space, request: &Request, label_rank: &'a LabelRanks) -> PyResult<Self> {
         let space = match space {
             Space::Matrix(array) => Unchecked::Matrix(array.unchecked()?),
+            Space::Points(observations) => Unchecked::Points(observations.unchecked()?),
         };
         let label_rank = label_rank.as_ref().map(|ranks| ranks.as_slice()).transpose()?;
         Ok(Self { space, settings: request.0, label_rank })
@@ -62,6 +78,7 @@ impl<'a> Task<'a> {
     fn steps(&self) -> usize {
         match self.space {
             Unchecked::Matrix(matrix) => 4 * matrix.len,
+            Unchecked::Points(points) => points.steps().saturating_add(points.n_rows().pow(2)),
         }
     }
 
@@ -73,6 +90,11 @@ impl<'a> Task<'a> {
                 let merges =
                     cluster::matrix::merges(&matrix.validate(job)?, settings, ranking, job)?;
                 Dendrogram::from_merges(&merges, settings, *labels, job)
+            }
+            Unchecked::Points(points) => {
+                let (merges, ranks) =
+                    cluster::points::merges(&points.validate(job)?, settings, *labels, job)?;
+                Dendrogram::from_merges(&merges, settings, Some(&ranks), job)
             }
         }
     }
