@@ -10,7 +10,7 @@ use fearless_simd::{Simd, prelude::*, u32x16};
 
 use super::cloud::{INFINITE_KEY, View};
 use super::links::{Link, thin_out};
-use super::neighbours::{Finder, KEY_STEP, LISTED, Shortlists};
+use super::neighbours::{Finder, LISTED, Shortlists};
 use super::parts::{Choice, contract};
 use crate::runtime::Job;
 use crate::single::forest::Edge;
@@ -125,9 +125,8 @@ impl<T: Term> Rounds<'_, T> {
                 limits[label as usize] = limits[label as usize].min(key);
             }
         }
-        // Totals on the two sides of a step may still have one root.
         for (limit, &floor) in limits.iter_mut().zip(&self.floors) {
-            let contenders = *limit + 2 * KEY_STEP;
+            let contenders = *limit + self.view.ruler.key_reach();
             *limit = if contenders <= floor { contenders } else { 0 };
         }
 
@@ -192,7 +191,7 @@ impl<T: Term> Rounds<'_, T> {
         }
         // Slots are below 2³¹, so the complement of a foreign one can stand for its part.
         let own = &self.labels[..self.labels.len() - 1];
-        thin_out(links, |slot| {
+        thin_out(links, self.view.ruler.key_reach(), |slot| {
             let at = slot.wrapping_sub(self.first_slot) as usize;
             std::hint::select_unpredictable(at < own.len(), own[at.min(own.len() - 1)], !slot)
         });

@@ -1,18 +1,17 @@
 //! Points laid out leaf by leaf, and the distances from a whole leaf at once.
 //!
-//! A *total* is a distance before its final root. Totals are accumulated axis by axis, as everywhere
+//! Totals are accumulated axis by axis, as everywhere
 //! else. Rounding is monotone, so the same steps on the gaps to a box bound every total inside it,
 //! with no allowance for error. A *key* is the high half of a total's bits: keys order like totals.
 
-use std::ops::Range;
-
 use fearless_simd::{Simd, f64x8, prelude::*, u32x16};
 
+use super::ruler::Ruler;
 use crate::Result;
 use crate::runtime::{Buffer, Job, parallel};
 use crate::single::forest::Edge;
 use crate::space::kd::{LANES, Lanes, Rows, Span, Tree};
-use crate::space::points::terms::{Euclidean, Term};
+use crate::space::points::terms::Term;
 
 pub(super) const INFINITE_KEY: u32 = key_of(f64::INFINITY);
 
@@ -72,23 +71,6 @@ impl<S: Simd> Wide<S> {
     }
 }
 
-/// How totals are made, and the *lengths* by which edges are ordered.
-#[derive(Clone, Copy)]
-pub(super) struct Ruler<T> {
-    pub term: T,
-    /// Whether a length is the square root of its total, rather than the total itself.
-    pub is_rooted: bool,
-    /// For steps that rise only roughly: the share by which a gap must shrink to be sure of a bound.
-    pub margin: f64,
-}
-
-impl<T> Ruler<T> {
-    #[inline(always)]
-    pub fn length(&self, total: f64) -> f64 {
-        if self.is_rooted { Euclidean.finish(total) } else { total }
-    }
-}
-
 pub(super) struct Cloud {
     pub tree: Tree,
     pub d: usize,
@@ -105,7 +87,7 @@ pub(super) struct Cloud {
 impl Cloud {
     pub fn new(rows: Rows, block_size: usize, job: &Job) -> Result<Self> {
         const PURPOSE: &str = "the spatial tree";
-        let (tree, d) = (Tree::new(rows, block_size, job)?, rows.d);
+        let (tree, d) = (Tree::new(rows, LANES, block_size, job)?, rows.d);
         let mut columns = Buffer::<Lanes<f64>>::zeroed(tree.n_leaves() * d, PURPOSE)?;
         let mut boxes = Buffer::<Span>::zeroed(tree.n_nodes() * d, PURPOSE)?;
         let mut ranks = Buffer::<Lanes<u32>>::zeroed(tree.n_leaves(), PURPOSE)?;
@@ -139,8 +121,9 @@ impl Cloud {
 
     /// Plain slices, which the inner loops can keep in registers.
     #[inline(always)]
-    pub fn view<T>(&self, ruler: Ruler<T>) -> View<'_, T> {
+    pub fn view<T>(&self, term: T, ruler: Ruler) -> View<'_, T> {
         View {
+            term,
             ruler,
             tree: &self.tree,
             d: self.d,
@@ -154,7 +137,8 @@ impl Cloud {
 
 #[derive(Clone, Copy)]
 pub(super) struct View<'a, T> {
-    ruler: Ruler<T>,
+    term: T,
+    pub ruler: Ruler,
     pub tree: &'a Tree,
     d: usize,
     columns: &'a [Lanes<f64>],
@@ -180,33 +164,14 @@ impl<'a, T: Term> View<'a, T> {
         let mut total = 0.0;
         let (of_a, of_b) = (self.columns(a / LANES), self.columns(b / LANES));
         for axis in 0..self.d {
-            total = self.ruler.term.step(total, of_a[axis][a % LANES] - of_b[axis][b % LANES]);
+            total = self.term.step(total, of_a[axis][a % LANES] - of_b[axis][b % LANES]);
         }
         total
     }
 
     #[inline(always)]
-    pub fn length(&self, total: f64) -> f64 {
-        self.ruler.length(total)
-    }
-
-    /// The totals that have the same length as `total`: up to three neighbouring floats.
-    #[inline(always)]
-    pub fn tied_totals(&self, total: f64) -> Range<f64> {
-        let length = self.length(total);
-        let mut tied = total..total.next_up();
-        while self.length(tied.start.next_down()) == length {
-            tied.start = tied.start.next_down();
-        }
-        while self.length(tied.end) == length {
-            tied.end = tied.end.next_up();
-        }
-        tied
-    }
-
-    #[inline(always)]
     pub fn edge(&self, a: u32, b: u32, total: f64) -> Edge {
-        Edge::new(self.rank(a), self.rank(b), self.length(total))
+        Edge::new(self.rank(a), self.rank(b), self.ruler.length(total))
     }
 
     /// The totals from every lane of `from` to each of `N` consecutive lanes of `to`.
@@ -223,7 +188,7 @@ impl<'a, T: Term> View<'a, T> {
         for axis in 0..from.len() {
             let from = Wide::load(simd, &from[axis]);
             for k in 0..N {
-                totals[k].add_differences(self.ruler.term, from, to[axis][first_lane + k]);
+                totals[k].add_differences(self.term, from, to[axis][first_lane + k]);
             }
         }
         totals
@@ -243,7 +208,7 @@ impl<'a, T: Term> View<'a, T> {
                     let is_shared = (from[half] - low).simd_eq(from[half] - high);
                     gap = is_shared.select(gap, gap * (1.0 - self.ruler.margin));
                 }
-                totals.0[half] = self.ruler.term.step(totals.0[half], gap);
+                totals.0[half] = self.term.step(totals.0[half], gap);
             }
         }
         totals

@@ -1,7 +1,5 @@
 //! The edges that shortlists and searches have already found, kept for later rounds.
 
-use super::neighbours::KEY_STEP;
-
 const MEMORY_BITS: u32 = 10;
 
 /// A pair of slots. Their key is at least `key`, and less than a step above it.
@@ -14,7 +12,7 @@ pub(super) struct Link {
 
 /// Drops the links inside a part, and most of those that a shorter one between the same parts beats.
 #[inline(always)]
-pub(super) fn thin_out(links: &mut Vec<Link>, part_of: impl Fn(u32) -> u32) {
+pub(super) fn thin_out(links: &mut Vec<Link>, key_reach: u32, part_of: impl Fn(u32) -> u32) {
     // A forgetful table will do, since links come in spatial order.
     let mut shortest = [(0u64, 0u32); 1 << MEMORY_BITS];
     let mut kept = 0;
@@ -28,7 +26,7 @@ pub(super) fn thin_out(links: &mut Vec<Link>, part_of: impl Fn(u32) -> u32) {
         let least = std::hint::select_unpredictable(cell.0 == pair, cell.1, link.key).min(link.key);
         *cell = (pair, least);
         all[kept] = link;
-        kept += usize::from((from != to) & (link.key <= least + 2 * KEY_STEP));
+        kept += usize::from((from != to) & (link.key <= least + key_reach));
     }
     links.truncate(kept);
 }

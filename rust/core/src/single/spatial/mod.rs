@@ -15,16 +15,19 @@ mod links;
 mod neighbours;
 mod parts;
 mod rounds;
+mod ruler;
 mod search;
 mod sort;
 
-use self::cloud::{Cloud, Ruler, View};
+use self::cloud::{Cloud, View};
 use self::neighbours::Finder;
+use self::ruler::Ruler;
 use super::forest::Edge;
 use crate::Result;
 use crate::runtime::{Job, parallel};
 use crate::space::kd::{Norm, Rows};
-use crate::space::points::terms::{Chebyshev, Cityblock, Minkowski, SqEuclidean, Term};
+use crate::space::points::terms::{Chebyshev, Cityblock, Euclidean, Minkowski, SqEuclidean, Term};
+use crate::ties::Tolerance;
 
 /// Wider rows are left to the tiles without a trial.
 pub const MAX_DIMENSIONS: usize = 64;
@@ -38,37 +41,73 @@ const LEAST_GAIN: usize = 8;
 /// A fractional power can fall only between arguments a few last places apart. This is 64 of them.
 const POWER_MARGIN: f64 = 64.0 * f64::EPSILON;
 
-/// The spanning tree of distinct rows in ascending order, or None if comparing all pairs is quicker.
+pub fn forest(coordinates: &[f64], d: usize, norm: Norm, job: &Job) -> Result<Option<Vec<Edge>>> {
+    tree(coordinates, d, norm, Tolerance::EXACT, job)
+}
+
+/// The spanning tree of distinct rows, or None if comparing all pairs is quicker. It is the least, and
+/// ascends, in the order of edges snapped to `tolerance`; the lengths are the true ones.
 ///
 /// `coordinates` is row-major and sorted by content, and no distance may overflow.
-pub fn forest(coordinates: &[f64], d: usize, norm: Norm, job: &Job) -> Result<Option<Vec<Edge>>> {
+pub fn tree(
+    coordinates: &[f64],
+    d: usize,
+    norm: Norm,
+    tolerance: Tolerance,
+    job: &Job,
+) -> Result<Option<Vec<Edge>>> {
     let rows = Rows { coordinates, d };
-    let mut runs = match norm {
-        Norm::Euclidean => solve(rows, Ruler { is_rooted: true, ..plain(SqEuclidean) }, job),
-        Norm::SqEuclidean => solve(rows, plain(SqEuclidean), job),
-        Norm::Cityblock => solve(rows, plain(Cityblock), job),
-        Norm::Chebyshev => solve(rows, plain(Chebyshev), job),
+    let ruler = Ruler::new(norm == Norm::Euclidean, tolerance, 0.0);
+    let runs = match norm {
+        Norm::Euclidean | Norm::SqEuclidean => solve(rows, SqEuclidean, ruler, job),
+        Norm::Cityblock => solve(rows, Cityblock, ruler, job),
+        Norm::Chebyshev => solve(rows, Chebyshev, ruler, job),
+        // This root is not monotone in its last place, so the search compares totals.
         Norm::Minkowski(p) => {
             let margin = if p.fract() == 0.0 { 0.0 } else { (POWER_MARGIN / p.min(1.0)).min(1.0) };
-            solve(rows, Ruler { margin, ..plain(Minkowski::new(p)) }, job)
+            let ruler = Ruler::new(false, Tolerance::new(tolerance.rtol() * p.min(1.0))?, margin);
+            solve(rows, Minkowski::new(p), ruler, job)
         }
     }?;
-    // This root is not monotone in its last place, so these edges were ordered by their totals.
-    if let (Norm::Minkowski(p), Some(runs)) = (norm, &mut runs) {
-        let term = Minkowski::new(p);
-        runs.iter_mut().flatten().for_each(|edge| edge.length = term.finish(edge.length));
+    let Some(mut runs) = runs else { return Ok(None) };
+    if matches!(norm, Norm::Minkowski(_)) {
+        parallel::for_each(&mut runs, |run| measure(run, rows, norm, tolerance, job))?;
     }
-    runs.map(|runs| sort::ascending(runs, job)).transpose()
+    let mut edges = sort::ascending(runs, job)?;
+    if tolerance != Tolerance::EXACT {
+        parallel::for_each(edges.chunks_mut(1 << 14), |run| {
+            measure(run, rows, norm, Tolerance::EXACT, job)
+        })?;
+    }
+    Ok(Some(edges))
 }
 
-fn plain<T>(term: T) -> Ruler<T> {
-    Ruler { term, is_rooted: false, margin: 0.0 }
+/// Sets each edge's length to the distance between its ends, snapped.
+fn measure(
+    edges: &mut [Edge],
+    rows: Rows,
+    norm: Norm,
+    tolerance: Tolerance,
+    job: &Job,
+) -> Result<()> {
+    edges.iter_mut().try_for_each(|edge| {
+        let (a, b) = (rows.row(edge.low), rows.row(edge.high));
+        edge.length = tolerance.snap(match norm {
+            Norm::Euclidean => Euclidean.between(a, b),
+            Norm::SqEuclidean => SqEuclidean.between(a, b),
+            Norm::Cityblock => Cityblock.between(a, b),
+            Norm::Chebyshev => Chebyshev.between(a, b),
+            Norm::Minkowski(p) => Minkowski::new(p).between(a, b),
+        });
+        job.check()
+    })
 }
 
-fn solve<T: Term>(rows: Rows, ruler: Ruler<T>, job: &Job) -> Result<Option<Vec<Vec<Edge>>>> {
+/// The edges in runs, with the ruler's lengths.
+fn solve<T: Term>(rows: Rows, term: T, ruler: Ruler, job: &Job) -> Result<Option<Vec<Vec<Edge>>>> {
     let n = rows.count();
     if rows.d == 1 {
-        let length = |a: f64, b: f64| ruler.length(ruler.term.step(0.0, a - b));
+        let length = |a: f64, b: f64| ruler.length(term.step(0.0, a - b));
         return Ok(Some(vec![line::spanning_edges(rows.coordinates, length)]));
     }
     if n < MIN_POINTS || rows.d > MAX_DIMENSIONS {
@@ -77,7 +116,7 @@ fn solve<T: Term>(rows: Rows, ruler: Ruler<T>, job: &Job) -> Result<Option<Vec<V
     job.begin("neighbours", n);
     let share = n / (BLOCKS_PER_THREAD * parallel::threads());
     let cloud = Cloud::new(rows, share.clamp(BLOCK_SIZES[0], BLOCK_SIZES[1]), job)?;
-    let view = cloud.view(ruler);
+    let view = cloud.view(term, ruler);
     prunes(view, job)?.then(|| rounds::spanning_edges(view, job)).transpose()
 }
 

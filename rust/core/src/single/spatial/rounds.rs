@@ -138,15 +138,15 @@ impl<T: Term> Round<'_, T> {
     /// Drops the links inside a part, and offers those that may be a part's shortest edge.
     fn offer_links(&self, links: &mut Vec<Link>) -> Vec<Offer> {
         let (view, labels) = (&self.view, self.labels.as_flattened());
-        thin_out(links, |slot| labels[slot as usize]);
+        thin_out(links, view.ruler.key_reach(), |slot| labels[slot as usize]);
         let mut offers = Vec::new();
         for &Link { from, to, key } in &*links {
             let part = labels[from as usize];
             let limit = &self.limits[part as usize];
             if total_of(key) < limit.get() {
                 let total = view.total(from, to);
-                limit.lower(view.tied_totals(total).end);
                 let edge = view.edge(from, to, total);
+                limit.lower(view.ruler.totals_of(edge.length).end);
                 offers.push(Offer { part, choice: Choice { edge, target: labels[to as usize] } });
             }
         }

@@ -199,14 +199,14 @@ impl<T: Term> Round<'_, T> {
         let ranks = &view.ranks[other];
         let contenders = lanes_of(near)
             .filter(|&k| totals[k] < packet.ties[lane] || ranks[k] < packet.rank_caps[lane]);
-        let best = contenders.min_by_key(|&k| (view.length(totals[k]).to_bits(), ranks[k]));
+        let best = contenders.min_by_key(|&k| (view.ruler.length(totals[k]).to_bits(), ranks[k]));
         let Some(best) = best else { return };
         let (to, total) = ((other * LANES + best) as u32, totals[best]);
         packet.found[lane] = (to, total);
         packet.finders |= 1 << lane;
 
-        let Edge { low, high, .. } = view.edge((packet.leaf * LANES + lane) as u32, to, total);
-        let std::ops::Range { start: ties, end: limit } = view.tied_totals(total);
+        let Edge { length, low, high } = view.edge((packet.leaf * LANES + lane) as u32, to, total);
+        let std::ops::Range { start: ties, end: limit } = view.ruler.totals_of(length);
         self.limits[labels[lane] as usize].lower(limit);
         for (fellow, &rank) in view.ranks[packet.leaf].iter().enumerate() {
             if labels[fellow] == labels[lane] {

@@ -1,4 +1,4 @@
-//! A k-d tree whose leaves fill one vector of 16 lanes.
+//! A k-d tree whose leaves fill whole vectors of 16 lanes.
 //!
 //! The tree only groups points; each engine keeps its own bounds per node. No result depends on its
 //! shape. Nodes `0..n_leaves` are the leaves, left to right, and every fork follows its children.
@@ -123,8 +123,8 @@ struct Leaf {
 }
 
 impl Part<'_> {
-    fn halves(self, rows: Rows) -> [Self; 2] {
-        let at = split::divide(rows, self.points, self.scratch);
+    fn halves(self, rows: Rows, leaf_size: usize) -> [Self; 2] {
+        let at = split::divide(rows, self.points, self.scratch, leaf_size);
         let (points, scratch) = (self.points.split_at_mut(at), self.scratch.split_at_mut(at));
         let depth = self.depth + 1;
         [
@@ -133,15 +133,15 @@ impl Part<'_> {
         ]
     }
 
-    fn leaves(self, rows: Rows, job: &Job) -> Result<Vec<Leaf>> {
+    fn leaves(self, rows: Rows, leaf_size: usize, job: &Job) -> Result<Vec<Leaf>> {
         let mut leaves = Vec::new();
         let mut pending = vec![self];
         while let Some(part) = pending.pop() {
             job.check()?;
-            if part.points.len() <= LANES {
+            if part.points.len() <= leaf_size {
                 leaves.push(Leaf { len: part.points.len() as u32, depth: part.depth });
             } else {
-                pending.extend(part.halves(rows).into_iter().rev());
+                pending.extend(part.halves(rows, leaf_size).into_iter().rev());
             }
         }
         Ok(leaves)
@@ -149,23 +149,44 @@ impl Part<'_> {
 }
 
 impl Tree {
-    /// Groups one or more points. No block gets more than `block_size` of them.
-    pub fn new(rows: Rows, block_size: usize, job: &Job) -> Result<Self> {
-        let n = rows.count();
-        let mut order = Buffer::zeroed(n, "the spatial tree")?;
-        let mut scratch = Buffer::zeroed(n, "the spatial tree")?;
+    /// Groups one or more points into leaves of up to `leaf_size`, and blocks of up to `block_size`.
+    pub fn new(rows: Rows, leaf_size: usize, block_size: usize, job: &Job) -> Result<Self> {
+        let mut order = Buffer::zeroed(rows.count(), "the spatial tree")?;
         order.iter_mut().zip(0..).for_each(|(point, number)| *point = number);
+        Self::grow(rows, order, leaf_size, block_size, job)
+    }
 
-        let is_block = |part: &Part| part.points.len() <= block_size.max(LANES);
+    /// The same, for some of the rows.
+    pub fn of_some(
+        rows: Rows,
+        points: &[u32],
+        leaf_size: usize,
+        block_size: usize,
+        job: &Job,
+    ) -> Result<Self> {
+        let mut order = Buffer::zeroed(points.len(), "the spatial tree")?;
+        order.copy_from_slice(points);
+        Self::grow(rows, order, leaf_size, block_size, job)
+    }
+
+    fn grow(
+        rows: Rows,
+        mut order: Buffer<u32>,
+        leaf_size: usize,
+        block_size: usize,
+        job: &Job,
+    ) -> Result<Self> {
+        let mut scratch = Buffer::zeroed(order.len(), "the spatial tree")?;
+        let is_block = |part: &Part| part.points.len() <= block_size.max(leaf_size);
         let mut parts = vec![Part { points: &mut order, scratch: &mut scratch, depth: 0 }];
         while !parts.iter().all(is_block) {
             let split = parallel::map(parts, |part| {
                 job.check()?;
-                Ok(if is_block(&part) { vec![part] } else { part.halves(rows).into() })
+                Ok(if is_block(&part) { vec![part] } else { part.halves(rows, leaf_size).into() })
             })?;
             parts = split.into_iter().flatten().collect();
         }
-        let blocks = parallel::map(parts, |part| part.leaves(rows, job))?;
+        let blocks = parallel::map(parts, |part| part.leaves(rows, leaf_size, job))?;
         Ok(Self::assemble(order, &blocks))
     }
 
@@ -201,6 +222,11 @@ impl Tree {
     #[inline(always)]
     pub fn n_leaves(&self) -> usize {
         self.starts.len() - 1
+    }
+
+    /// The points, leaf after leaf.
+    pub fn into_order(self) -> Buffer<u32> {
+        self.order
     }
 
     pub fn n_nodes(&self) -> usize {

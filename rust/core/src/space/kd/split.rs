@@ -8,14 +8,20 @@ use fearless_simd::{Simd, prelude::*, u32x16};
 use super::{LANES, Rows, Span};
 use crate::vectorized;
 
-/// Up to this many points are cut by count, which takes time quadratic in them.
-const SMALL: usize = 8 * LANES;
+/// Up to this many points are cut by count, in quadratic time: for leaves of one vector, or more.
+const SMALL: [usize; 2] = [128, 256];
 const SAMPLE_SIZES: [usize; 2] = [16, 64];
 
-/// Reorders more than `LANES` points, and returns how many form the left child: some, but not all.
-pub(super) fn divide(rows: Rows, points: &mut [u32], scratch: &mut [u32]) -> usize {
-    if points.len() <= SMALL {
-        return vectorized!(simd => divide_by_count(simd, rows, points));
+/// Reorders more than `leaf_size` points, and returns how many form the left child: some, but not all.
+pub(super) fn divide(
+    rows: Rows,
+    points: &mut [u32],
+    scratch: &mut [u32],
+    leaf_size: usize,
+) -> usize {
+    if points.len() <= SMALL[usize::from(leaf_size > LANES)] {
+        vectorized!(simd => sort_along_widest(simd, rows, points));
+        return points.len().div_ceil(leaf_size) / 2 * leaf_size;
     }
     let Some((axis, cut)) = choose_cut(rows, points) else { return points.len() / 2 };
     // Stable, so that each later pass reads the rows in the order of their addresses.
@@ -75,7 +81,7 @@ fn largest(items: impl Iterator<Item = usize>, score: impl Fn(usize) -> f64) -> 
 }
 
 #[inline(always)]
-fn divide_by_count<S: Simd>(simd: S, rows: Rows, points: &mut [u32]) -> usize {
+fn sort_along_widest<S: Simd>(simd: S, rows: Rows, points: &mut [u32]) {
     let (mut axis, mut low, mut width) = (0, 0.0, -1.0);
     for other in 0..rows.d {
         let mut span = Span::EMPTY;
@@ -88,10 +94,10 @@ fn divide_by_count<S: Simd>(simd: S, rows: Rows, points: &mut [u32]) -> usize {
     }
 
     // Positions in the low bits make the keys distinct, so counting smaller keys sorts them.
-    let (mut keys, mut before) = ([u32::MAX; SMALL], [0; SMALL]);
+    let (mut keys, mut before) = ([u32::MAX; SMALL[1]], [0; SMALL[1]]);
     for (at, &point) in points.iter().enumerate() {
         let high_bits = ((rows.at(point, axis) - low).abs().to_bits() >> 31) as u32;
-        keys[at] = high_bits & !(SMALL as u32 - 1) | at as u32;
+        keys[at] = high_bits & !(SMALL[1] as u32 - 1) | at as u32;
         before[at] = point;
     }
     let n = points.len();
@@ -105,5 +111,4 @@ fn divide_by_count<S: Simd>(simd: S, rows: Rows, points: &mut [u32]) -> usize {
             points[place as usize] = point;
         }
     }
-    n.div_ceil(LANES) / 2 * LANES
 }
