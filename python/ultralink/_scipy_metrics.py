@@ -39,7 +39,7 @@ def distances_by_scipy(
     require_condensed(n)
     if len(starts) == 2:
         return np.zeros(n * (n - 1) // 2)
-    values = table if callable(metric) else as_float64(table)
+    values = as_float64(table)
     with np.errstate(all="ignore"):
         distances: Array = np.asarray(pdist(values[rows], metric, **options), dtype=np.float64)
     firsts = np.arange(n) * (2 * n - np.arange(n) - 1) // 2

@@ -12,11 +12,14 @@
 use super::matrix::{self, Ranking};
 use crate::merges::Merges;
 use crate::runtime::Job;
-use crate::settings::{Method, Settings};
+use crate::settings::{Method, Settings, Ties};
 use crate::single::forest::{self, Edge};
 use crate::single::{self, spatial};
 use crate::space::kd::Norm;
-use crate::space::points::{Condensed, Coordinates, Order, Points, RealMetric, Reals, Table, Values};
+use crate::space::points::{
+    Condensed, Coordinates, Order, Points, RealMetric, Reals, Table, Values,
+};
+use crate::ties::Tolerance;
 use crate::{Error, Result};
 
 /// Tiles are as quick as any tree up to this many points, and need no copy.
@@ -38,7 +41,9 @@ pub fn merges(
     }
     let order = Order::of(points.table(), label_rank, job)?;
     let merges = if settings.method == Method::Single {
-        let tree = minimum_tree(points, &order.distinct(), job)?;
+        let is_broken = settings.ties == Ties::Break;
+        let tolerance = if is_broken { settings.tolerance } else { Tolerance::EXACT };
+        let tree = minimum_tree(points, &order.distinct(), tolerance, job)?;
         let merges = forest::merges(order.n_distinct(), &tree, settings.ceiling());
         order.merges_with_copies(merges, settings.ties)
     } else {
@@ -49,17 +54,28 @@ pub fn merges(
 
 /// The canonical minimum spanning forest, in ascending order, without infinite edges. Its ends are
 /// the input's rows; `low` is the one of lower rank, and copies hang from their first.
-pub fn spanning_tree(points: &Points, label_rank: Option<&[u32]>, job: &Job) -> Result<Vec<Edge>> {
+pub fn spanning_tree(
+    points: &Points,
+    tolerance: Tolerance,
+    label_rank: Option<&[u32]>,
+    job: &Job,
+) -> Result<Vec<Edge>> {
     let order = Order::of(points.table(), label_rank, job)?;
-    let mut tree = minimum_tree(points, &order.distinct(), job)?;
+    let mut tree = minimum_tree(points, &order.distinct(), tolerance, job)?;
     tree.retain(|edge| edge.length.is_finite());
     Ok(order.tree_with_copies(&tree))
 }
 
-/// The minimum spanning tree of distinct rows, in ascending order. Its ends are places in `rows`.
-pub fn minimum_tree(points: &Points, rows: &[u32], job: &Job) -> Result<Vec<Edge>> {
+/// The minimum spanning tree of distinct rows, in the order of its edges as snapped to
+/// `tolerance`. Its ends are places in `rows`.
+pub fn minimum_tree(
+    points: &Points,
+    rows: &[u32],
+    tolerance: Tolerance,
+    job: &Job,
+) -> Result<Vec<Edge>> {
     let searched = points.reals().map(|reals| by_spatial_tree(reals, rows, job)).transpose()?;
-    searched.flatten().map_or_else(|| single::points::tree(points, rows, job), Ok)
+    searched.flatten().map_or_else(|| single::points::tree(points, rows, tolerance, job), Ok)
 }
 
 fn by_spatial_tree(reals: &Reals, rows: &[u32], job: &Job) -> Result<Option<Vec<Edge>>> {
@@ -67,7 +83,9 @@ fn by_spatial_tree(reals: &Reals, rows: &[u32], job: &Job) -> Result<Option<Vec<
     let norm = match reals.metric() {
         _ if rows.len() <= FEW_POINTS || d > spatial::MAX_DIMENSIONS || reals.uses_dot() => None,
         RealMetric::Euclidean => Some(Norm::Euclidean),
-        RealMetric::SqEuclidean | RealMetric::Cosine | RealMetric::Correlation => Some(Norm::SqEuclidean),
+        RealMetric::SqEuclidean | RealMetric::Cosine | RealMetric::Correlation => {
+            Some(Norm::SqEuclidean)
+        }
         RealMetric::Cityblock => Some(Norm::Cityblock),
         RealMetric::Chebyshev => Some(Norm::Chebyshev),
         RealMetric::Minkowski(p) => Some(Norm::Minkowski(p)),
@@ -78,7 +96,9 @@ fn by_spatial_tree(reals: &Reals, rows: &[u32], job: &Job) -> Result<Option<Vec<
     if reals.is_angular() {
         return by_chords(&coordinates.values, d, job);
     }
-    let Some(mut tree) = spatial::forest(&coordinates.values, d, norm, job)? else { return Ok(None) };
+    let Some(mut tree) = spatial::forest(&coordinates.values, d, norm, job)? else {
+        return Ok(None);
+    };
     for edge in &mut tree {
         let Some(length) = coordinates.restore(edge.length) else { return Ok(None) };
         edge.length = length;
@@ -94,7 +114,9 @@ fn by_chords(units: &[f64], d: usize, job: &Job) -> Result<Option<Vec<Edge>>> {
     distinct.sort_unstable();
     let mut values = vec![0.0; distinct.len() * d];
     table.gather(&distinct, &mut values);
-    let Some(mut tree) = spatial::forest(&values, d, Norm::SqEuclidean, job)? else { return Ok(None) };
+    let Some(mut tree) = spatial::forest(&values, d, Norm::SqEuclidean, job)? else {
+        return Ok(None);
+    };
     for edge in &mut tree {
         let (low, high) = (distinct[edge.low as usize], distinct[edge.high as usize]);
         *edge = Edge::new(low, high, (0.5 * edge.length).min(2.0));

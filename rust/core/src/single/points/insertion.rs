@@ -9,12 +9,12 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16, u64x8};
 
+use super::Search;
 use super::keyed::{Edges, LANES, Stored, edge};
 use super::walk::Walk;
-use crate::runtime::Job;
 use crate::single::forest::{Edge, keep_spanning};
 use crate::space::kd::lanes_of;
-use crate::space::points::{Panel, Points, Screen, ScreenPanel, TILE_ROWS};
+use crate::space::points::{Panel, Screen, ScreenPanel, TILE_ROWS};
 use crate::{Result, vectorized};
 
 const SCREEN_LANES: usize = 16;
@@ -26,37 +26,38 @@ const SURVIVORS_PER_POINT: std::ops::Range<usize> = 8..1024;
 
 /// Points are named by their places in `rows`.
 pub struct Insertion<'a> {
-    points: &'a Points<'a>,
+    search: &'a Search<'a>,
     rows: &'a [u32],
     walk: Walk,
     /// The rows of the walk's leaves.
     leaf_rows: Vec<u32>,
-    job: &'a Job,
 }
 
 impl<'a> Insertion<'a> {
-    pub fn new(points: &'a Points, rows: &'a [u32], walk: Walk, job: &'a Job) -> Self {
+    pub fn new(search: &'a Search, rows: &'a [u32], walk: Walk) -> Self {
         let leaf_rows = walk.leaves.iter().map(|&leaf| rows[leaf as usize]).collect();
-        Self { points, rows, walk, leaf_rows, job }
+        Self { search, rows, walk, leaf_rows }
     }
 
-    /// Appends edges between the tree and `new` that include all those of the joint minimum tree.
-    pub fn offer(&self, new: &[u32], screen: Option<&Screen>, edges: &mut Vec<Edge>) -> Result<()> {
+    /// Appends snapped edges between the tree and `new`, among them all that the joint tree has.
+    pub fn offer(&self, new: &[u32], edges: &mut Vec<Edge>) -> Result<()> {
+        let search = self.search;
         let new_rows: Vec<u32> = new.iter().map(|&point| self.rows[point as usize]).collect();
-        let survivors = screen.map(|screen| self.screened(screen, new, &new_rows)).transpose()?;
-        if let Some(survivors) = survivors.flatten() {
-            let rows = |pair: &[u32; 2]| pair.map(|point| self.rows[point as usize]);
-            let pairs: Vec<[u32; 2]> = survivors.iter().map(rows).collect();
-            let lengths = self.points.distances(&pairs, self.job)?;
-            edges.extend(survivors.iter().zip(lengths).map(|(&[a, b], length)| Edge::new(a, b, length)));
+        let survivors = search.screen.as_ref().map(|screen| self.screened(screen, new, &new_rows));
+        if let Some(survivors) = survivors.transpose()?.flatten() {
+            let mut lengths = search.lengths(self.rows, survivors.iter().copied())?;
+            search.snap(&mut lengths);
+            edges.extend(
+                survivors.iter().zip(lengths).map(|(&[a, b], length)| Edge::new(a, b, length)),
+            );
             self.prune(edges);
         } else {
-            let width = self.points.panel_width();
+            let width = search.points.panel_width();
             for (new, new_rows) in new.chunks(width).zip(new_rows.chunks(width)) {
                 self.exact(new, new_rows, edges)?;
             }
         }
-        self.job.advance(new.len() * self.leaf_rows.len())
+        search.job.advance(new.len() * self.leaf_rows.len())
     }
 
     /// Keeps memory linear even if every new point is a hub.
@@ -73,11 +74,12 @@ impl<'a> Insertion<'a> {
     }
 
     fn exact(&self, new: &[u32], new_rows: &[u32], edges: &mut Vec<Edge>) -> Result<()> {
-        let mut panel = Panel::new(self.points, new_rows)?;
+        let mut panel = Panel::new(self.search.points, new_rows)?;
         let mut stack = ExactStack::new(new, self.walk.depth());
         let mut merges = self.walk.merges.iter();
         for ((leaves, rows), counts) in self.tiles() {
             panel.measure(rows, 0)?;
+            (0..rows.len()).for_each(|r| self.search.snap(panel.distances_mut(r)));
             vectorized!(simd => for (r, (&leaf, &count)) in leaves.iter().zip(counts).enumerate() {
                 stack.push(simd, leaf, panel.distances(r));
                 for &merge in merges.by_ref().take(count.into()) {
@@ -85,16 +87,24 @@ impl<'a> Insertion<'a> {
                 }
             });
             self.prune(edges);
-            self.job.check()?;
+            self.search.job.check()?;
         }
         edges.extend((0..new.len()).map(|k| stack.best(k)));
         Ok(())
     }
 
     /// The pairs that estimates cannot rule out, unless they are too many.
-    fn screened(&self, screen: &Screen, new: &[u32], new_rows: &[u32]) -> Result<Option<Vec<[u32; 2]>>> {
+    fn screened(
+        &self,
+        screen: &Screen,
+        new: &[u32],
+        new_rows: &[u32],
+    ) -> Result<Option<Vec<[u32; 2]>>> {
         let mut panel = ScreenPanel::new(screen, new_rows)?;
-        let mut stack = ScreenStack::new(new, self.walk.depth(), screen.stretch());
+        // Lengths further apart than this never snap together. Estimates are of their squares.
+        let apart = (1.0 + 2.0 * self.search.tolerance.rtol()).powi(2) as f32;
+        let slack: Vec<f32> = panel.slack().iter().map(|slack| slack * apart).collect();
+        let mut stack = ScreenStack::new(new, self.walk.depth(), screen.stretch() * apart);
         let mut merges = self.walk.merges.iter();
         let mut survivors = Vec::new();
         for (tile, ((leaves, rows), counts)) in self.tiles().enumerate() {
@@ -102,14 +112,14 @@ impl<'a> Insertion<'a> {
             vectorized!(simd => for (r, (&leaf, &count)) in leaves.iter().zip(counts).enumerate() {
                 stack.push(simd, leaf, panel.estimates(r));
                 for merge in merges.by_ref().take(count.into()) {
-                    stack.merge(simd, screen.estimate_of(merge.length), panel.slack(), &mut survivors);
+                    stack.merge(simd, screen.estimate_of(merge.length), &slack, &mut survivors);
                 }
             });
             let allowed = SURVIVORS_PER_POINT.start + tile * TILE_ROWS / PAIRS_PER_SURVIVOR;
             if survivors.len() > allowed.min(SURVIVORS_PER_POINT.end) * new.len() {
                 return Ok(None);
             }
-            self.job.check()?;
+            self.search.job.check()?;
         }
         survivors.extend((0..new.len()).map(|k| stack.best(k)));
         Ok(Some(survivors))
@@ -217,11 +227,18 @@ impl<'a> ScreenStack<'a> {
     }
 
     #[inline(always)]
-    fn merge<S: Simd>(&mut self, simd: S, height: f32, slack: &[f32], survivors: &mut Vec<[u32; 2]>) {
+    fn merge<S: Simd>(
+        &mut self,
+        simd: S,
+        height: f32,
+        slack: &[f32],
+        survivors: &mut Vec<[u32; 2]>,
+    ) {
         let (kept, popped) = self.entries.pop();
         let entries = kept.iter_mut().zip(popped).zip(slack.as_chunks::<SCREEN_LANES>().0);
         for (k, ((kept, popped), slack)) in entries.enumerate() {
-            let (a, b) = (f32x16::from_slice(simd, &kept.values), f32x16::from_slice(simd, &popped.values));
+            let (a, b) =
+                (f32x16::from_slice(simd, &kept.values), f32x16::from_slice(simd, &popped.values));
             let leaf_a = u32x16::from_slice(simd, &kept.leaves);
             let leaf_b = u32x16::from_slice(simd, &popped.leaves);
             let (is_a_better, better) = (a.simd_lt(b), a.min(b));

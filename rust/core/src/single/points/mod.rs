@@ -13,10 +13,11 @@ mod walk;
 use self::insertion::Insertion;
 use self::walk::Walk;
 use super::forest::{Edge, keep_spanning};
-use crate::Result;
 use crate::runtime::{Job, parallel};
 use crate::space::matrix::pair_count;
 use crate::space::points::{Points, Screen};
+use crate::ties::Tolerance;
+use crate::{Result, vectorized};
 
 /// Up to this many points go straight to Prim's algorithm ("single, 10,000 × 384").
 const FEW_POINTS: usize = 128;
@@ -30,31 +31,64 @@ pub struct Part<'a> {
     pub tree: &'a [Edge],
 }
 
-/// The minimum spanning tree of `rows`, in ascending order. Its ends are places in `rows`, and its
-/// lengths may be infinite.
-pub fn tree(points: &Points, rows: &[u32], job: &Job) -> Result<Vec<Edge>> {
+/// The minimum spanning tree of `rows`, in the order of its edges as snapped to `tolerance`. Its
+/// ends are places in `rows`, and its lengths, which are not snapped, may be infinite.
+pub fn tree(points: &Points, rows: &[u32], tolerance: Tolerance, job: &Job) -> Result<Vec<Edge>> {
     job.begin("spanning tree", pair_count(rows.len()));
-    let screen = if rows.len() > FEW_POINTS { Screen::new(points, rows) } else { None };
-    Search { points, screen: screen.as_ref(), job }.tree(rows)
+    if rows.len() <= FEW_POINTS {
+        return prim::tree(&Search { points, screen: None, tolerance, job }, rows);
+    }
+    let search = Search { points, screen: Screen::new(points, rows), tolerance, job };
+    search.with_true_lengths(rows, search.tree(rows)?)
 }
 
-/// The same, given the trees of two parts that make up `rows`. Only pairs across are measured, and
-/// it is quicker if `old` is the larger.
-pub fn join(points: &Points, rows: &[u32], old: Part, new: Part, job: &Job) -> Result<Vec<Edge>> {
+/// The same, given the trees of the two parts, old and new, that make up `rows`. Only pairs across
+/// are measured, and it is quicker if the old part is the larger.
+pub fn join(
+    points: &Points,
+    rows: &[u32],
+    [old, new]: [Part; 2],
+    tolerance: Tolerance,
+    job: &Job,
+) -> Result<Vec<Edge>> {
     job.begin("spanning tree", old.members.len() * new.members.len());
-    Search { points, screen: Screen::new(points, rows).as_ref(), job }.join(rows, old, new)
+    let search = Search { points, screen: Screen::new(points, rows), tolerance, job };
+    search.with_true_lengths(rows, search.join(rows, old, new)?)
 }
 
+/// Its methods accept edges whether or not they are snapped, and may snap those that they return.
 struct Search<'a> {
     points: &'a Points<'a>,
-    screen: Option<&'a Screen<'a>>,
+    screen: Option<Screen<'a>>,
+    tolerance: Tolerance,
     job: &'a Job,
 }
 
 impl Search<'_> {
+    fn snap(&self, lengths: &mut [f64]) {
+        let tolerance = self.tolerance;
+        if tolerance != Tolerance::EXACT {
+            vectorized!(lengths.iter_mut().for_each(|length| *length = tolerance.snap(*length)));
+        }
+    }
+
+    /// The distances between the given places in `rows`.
+    fn lengths(&self, rows: &[u32], pairs: impl Iterator<Item = [u32; 2]>) -> Result<Vec<f64>> {
+        let pairs: Vec<[u32; 2]> = pairs.map(|pair| pair.map(|end| rows[end as usize])).collect();
+        self.points.distances(&pairs, self.job)
+    }
+
+    fn with_true_lengths(&self, rows: &[u32], mut edges: Vec<Edge>) -> Result<Vec<Edge>> {
+        if self.tolerance != Tolerance::EXACT {
+            let lengths = self.lengths(rows, edges.iter().map(|edge| [edge.low, edge.high]))?;
+            edges.iter_mut().zip(lengths).for_each(|(edge, length)| edge.length = length);
+        }
+        Ok(edges)
+    }
+
     fn tree(&self, rows: &[u32]) -> Result<Vec<Edge>> {
         if rows.len() <= FEW_POINTS {
-            return prim::tree(self.points, rows, self.job);
+            return prim::tree(self, rows);
         }
         let (old, new) = halves(rows.len());
         let (old_tree, new_tree) =
@@ -74,16 +108,16 @@ impl Search<'_> {
     }
 
     fn join(&self, rows: &[u32], old: Part, new: Part) -> Result<Vec<Edge>> {
-        let mut edges = [old.tree, new.tree].concat();
+        let known = old.tree.iter().chain(new.tree);
+        let mut edges: Vec<Edge> = known.map(|edge| edge.snapped(self.tolerance)).collect();
         if old.members.is_empty() || new.members.is_empty() {
             return Ok(edges);
         }
-        let walk = Walk::new(rows.len(), old.tree, old.members[0]);
-        let insertion = Insertion::new(self.points, rows, walk, self.job);
+        let walk = Walk::new(rows.len(), &edges[..old.tree.len()], old.members[0]);
+        let insertion = Insertion::new(self, rows, walk);
         let panels = new.members.chunks(self.panel_width(new.members.len()));
-        let offers = parallel::fold(panels, Vec::new, |edges, panel| {
-            insertion.offer(panel, self.screen, edges)
-        })?;
+        let offers =
+            parallel::fold(panels, Vec::new, |edges, panel| insertion.offer(panel, edges))?;
         edges.extend(offers.into_iter().flatten());
         keep_spanning(rows.len(), &mut edges);
         Ok(edges)
@@ -91,7 +125,8 @@ impl Search<'_> {
 
     /// The width at which `n` points give every thread the same number of panels.
     fn panel_width(&self, n: usize) -> usize {
-        let widest = self.screen.map_or_else(|| self.points.panel_width(), Screen::panel_width);
+        let widest =
+            self.screen.as_ref().map_or_else(|| self.points.panel_width(), Screen::panel_width);
         let count = match n.div_ceil(widest) {
             1 => 1,
             count => count.next_multiple_of(parallel::threads()),

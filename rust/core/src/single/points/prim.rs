@@ -3,17 +3,19 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, u64x8};
 
+use super::Search;
 use super::keyed::{Edges, LANES, Stored};
-use crate::runtime::Job;
 use crate::single::forest::Edge;
 use crate::space::matrix::pair_count;
-use crate::space::points::{Panel, Points, TILE_ROWS};
+use crate::space::points::{Panel, TILE_ROWS};
+use crate::ties::Tolerance;
 use crate::{Result, vectorized};
 
 const NO_EDGE: Edge = Edge { length: f64::INFINITY, low: u32::MAX, high: u32::MAX };
 
-/// In ascending order; the ends are places in `rows`.
-pub fn tree(points: &Points, rows: &[u32], job: &Job) -> Result<Vec<Edge>> {
+/// In snapped order, with true lengths. The ends are places in `rows`.
+pub fn tree(search: &Search, rows: &[u32]) -> Result<Vec<Edge>> {
+    let &Search { points, tolerance, job, .. } = search;
     let n = rows.len();
     let stride = n.next_multiple_of(LANES);
     let mut square = Vec::with_capacity(n * stride);
@@ -23,8 +25,16 @@ pub fn tree(points: &Points, rows: &[u32], job: &Job) -> Result<Vec<Edge>> {
         (0..tile.len()).for_each(|r| square.extend_from_slice(&panel.distances(r)[..stride]));
         job.check()?;
     }
-    let mut edges = vectorized!(simd => grow(simd, &square, n));
+    let snapped: Option<Vec<f64>> = (tolerance != Tolerance::EXACT).then(|| {
+        let mut snapped = square.clone();
+        search.snap(&mut snapped);
+        snapped
+    });
+    let mut edges = vectorized!(simd => grow(simd, snapped.as_ref().unwrap_or(&square), n));
     edges.sort_unstable_by(Edge::order);
+    for edge in &mut edges {
+        edge.length = square[edge.low as usize * stride + edge.high as usize];
+    }
     job.advance(pair_count(n))?;
     Ok(edges)
 }
@@ -47,7 +57,8 @@ fn grow<S: Simd>(simd: S, square: &[f64], n: usize) -> Vec<Edge> {
         let mut others = u64x8::from_slice(simd, &[0, 1, 2, 3, 4, 5, 6, 7]);
         let mut nearest = none;
         for (best, lengths) in best.iter_mut().zip(row) {
-            let mut kept = best.load(simd).or_earlier(Edges::between(simd, newest, others, lengths));
+            let mut kept =
+                best.load(simd).or_earlier(Edges::between(simd, newest, others, lengths));
             let reached = f64x8::splat(simd, f64::NAN);
             kept.lengths = others.simd_eq(u64::from(newest)).select(reached, kept.lengths);
             best.store(kept);

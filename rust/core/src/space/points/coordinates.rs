@@ -32,13 +32,16 @@ impl Coordinates {
         let d = reals.n_columns();
         let mut values = Buffer::zeroed(rows.len() * d, "a float64 copy of the observations")?;
         let at_once = CHUNK.div_ceil(d);
-        parallel::for_each(rows.chunks(at_once).zip(values.chunks_mut(at_once * d)), |(rows, out)| {
-            reals.load(rows, out);
-            if scale != 1.0 {
-                out.iter_mut().for_each(|value| *value *= scale);
-            }
-            job.check()
-        })?;
+        parallel::for_each(
+            rows.chunks(at_once).zip(values.chunks_mut(at_once * d)),
+            |(rows, out)| {
+                reals.load(rows, out);
+                if scale != 1.0 {
+                    out.iter_mut().for_each(|value| *value *= scale);
+                }
+                job.check()
+            },
+        )?;
         let is_exposed = reals.is_extreme() || scale != 1.0;
         let least_sound = if is_exposed { reals.least_sound() } else { 0.0 };
         Ok(Some(Self { values, scale, least_sound }))
@@ -48,7 +51,8 @@ impl Coordinates {
     #[inline]
     pub fn restore(&self, distance: f64) -> Option<f64> {
         let restored = distance / self.scale;
-        let is_sound = self.least_sound == 0.0 || distance >= self.least_sound && restored.is_normal();
+        let is_sound =
+            self.least_sound == 0.0 || distance >= self.least_sound && restored.is_normal();
         is_sound.then_some(restored)
     }
 }

@@ -15,8 +15,11 @@ impl Order {
             return distinct;
         }
         let mut merges = Merges::new(self.rows.len());
-        let mut nodes: Vec<Node> =
-            self.copies().map(|copies| join_copies(copies, ties, &mut merges)).collect();
+        let join = |copies: &[u32]| match ties {
+            Ties::Merge if copies.len() > 1 => merges.join(copies.iter().copied(), 0.0),
+            _ => merges.join_twins(copies.iter().copied()),
+        };
+        let mut nodes: Vec<Node> = self.copies().map(join).collect();
         // Each merge's children, as a linked list.
         let parents = distinct.parents();
         let mut first_child = vec![NO_PARENT; distinct.values().len()];
@@ -49,17 +52,5 @@ impl Order {
             (edge.low, edge.high) = (self.rows[edge.low as usize], self.rows[edge.high as usize]);
         }
         edges
-    }
-}
-
-fn join_copies(copies: &[u32], ties: Ties, merges: &mut Merges) -> Node {
-    match copies {
-        &[only] => only,
-        _ if ties == Ties::Merge => merges.join(copies.iter().copied(), 0.0),
-        _ => {
-            let (left, right) = copies.split_at(copies.len().div_ceil(2));
-            let halves = [join_copies(left, ties, merges), join_copies(right, ties, merges)];
-            merges.join(halves, 0.0)
-        }
     }
 }

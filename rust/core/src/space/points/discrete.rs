@@ -33,7 +33,8 @@ impl Discrete {
             _ if is_packed => return Err(Error::invalid("packed bits must be unsigned bytes")),
             _ => Planes::of_values(table, wanted(table, metric, job)?, job)?,
         };
-        let count = |row| planes.presence(row).iter().map(|w| w.count_ones() as usize).sum::<usize>();
+        let count =
+            |row| planes.presence(row).iter().map(|w| w.count_ones() as usize).sum::<usize>();
         let present = vectorized!((0..table.n_rows()).map(|row| count(row) as f64).collect());
         let n_columns = table.n_columns() * if is_packed { 8 } else { 1 };
         let discrete = Self { metric, planes, n_columns, present };
@@ -94,7 +95,8 @@ impl Discrete {
     }
 
     pub fn strips(&self, columns: &[u32]) -> Result<DiscreteStrips> {
-        let strips = Strips::new(columns, self.depth(), &mut |rows, out| self.planes.load(rows, out))?;
+        let strips =
+            Strips::new(columns, self.depth(), &mut |rows, out| self.planes.load(rows, out))?;
         let present = columns.iter().map(|&row| self.present[row as usize]).collect();
         let is_rescaled =
             matches!(self.metric, DiscreteMetric::Alleles { missing: Missing::Rescale, .. });
@@ -105,7 +107,8 @@ impl Discrete {
     pub fn fill(&self, columns: &mut DiscreteStrips, rows: &[u32], first: usize, tile: &mut Tile) {
         let DiscreteStrips { strips, present, unshared } = columns;
         self.planes.load(rows, strips.rows_mut(rows.len()));
-        let (presence_words, group_planes) = (self.planes.presence_words, &*self.planes.group_planes);
+        let (presence_words, group_planes) =
+            (self.planes.presence_words, &*self.planes.group_planes);
         match self.metric {
             _ if group_planes.is_empty() => strips.run(DifferingBits(presence_words), first, tile),
             DiscreteMetric::Alleles { missing: Missing::Ignore | Missing::Rescale, .. } => {

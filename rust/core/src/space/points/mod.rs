@@ -121,10 +121,12 @@ impl<'a> Points<'a> {
             if let Form::Reals(reals) = &self.form {
                 reals.of_pairs(pairs, out)?;
             } else {
-                for (pair, out) in pairs.iter().zip(out) {
-                    let mut panel = Panel::new(self, &pair[1..])?;
-                    panel.measure(&pair[..1], 0)?;
-                    *out = panel.distances(0)[0];
+                for (pairs, out) in pairs.chunks(TILE_ROWS).zip(out.chunks_mut(TILE_ROWS)) {
+                    let (rows, columns): (Vec<_>, Vec<_>) =
+                        pairs.iter().map(|&[a, b]| (a, b)).unzip();
+                    let mut panel = Panel::new(self, &columns)?;
+                    panel.measure(&rows, 0)?;
+                    out.iter_mut().enumerate().for_each(|(k, out)| *out = panel.distances(k)[k]);
                 }
             }
             job.check()?;

@@ -68,4 +68,9 @@ impl<'a> Panel<'a> {
     pub fn distances(&self, r: usize) -> &[f64] {
         self.tile.row(r)
     }
+
+    #[inline]
+    pub fn distances_mut(&mut self, r: usize) -> &mut [f64] {
+        self.tile.row_mut(r)
+    }
 }

@@ -159,8 +159,10 @@ impl Group<'_> {
 
     fn transpose(&self, bits: u64, read: &dyn Fn(usize, &mut [u64; GROUP])) -> Result<Buffer<u64>> {
         let planes = (0..u64::BITS).map(|k| bits & 1 << k).filter(|&mask| mask != 0);
-        let masks: Vec<u64> = self.wanted.presence.then_some(!0).into_iter().chain(planes).collect();
-        let mut words = Buffer::zeroed(self.table.n_rows() * masks.len(), "the encoded observations")?;
+        let masks: Vec<u64> =
+            self.wanted.presence.then_some(!0).into_iter().chain(planes).collect();
+        let mut words =
+            Buffer::zeroed(self.table.n_rows() * masks.len(), "the encoded observations")?;
         let mut ids = [0; GROUP];
         for (row, words) in words.chunks_mut(masks.len().max(1)).enumerate() {
             read(row, &mut ids);

@@ -152,8 +152,9 @@ impl<'a> Reals<'a> {
         let mut values = vec![0.0; 2 * PAIRS_AT_ONCE * d];
         for (pairs, out) in pairs.chunks(PAIRS_AT_ONCE).zip(out.chunks_mut(PAIRS_AT_ONCE)) {
             self.load(pairs.as_flattened(), &mut values);
-            let rows: [_; PAIRS_AT_ONCE] =
-                std::array::from_fn(|k| [&values[2 * k * d..][..d], &values[(2 * k + 1) * d..][..d]]);
+            let rows: [_; PAIRS_AT_ONCE] = std::array::from_fn(|k| {
+                [&values[2 * k * d..][..d], &values[(2 * k + 1) * d..][..d]]
+            });
             let distances = with_formula!(self, formula => formula.of_pairs(rows));
             for (k, (&pair, out)) in pairs.iter().zip(out).enumerate() {
                 *out = match distances[k] {

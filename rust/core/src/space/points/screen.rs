@@ -131,7 +131,8 @@ impl<'a> ScreenPanel<'a> {
         // Short rows are converted several at a time; a long one should stay in the first cache.
         let mut wide = vec![0.0; (256 / d).clamp(1, TILE_ROWS) * d];
         let mut norms = Vec::new();
-        let load = &mut |rows: &[u32], out: &mut [f32]| screen.load(rows, &mut wide, out, &mut norms);
+        let load =
+            &mut |rows: &[u32], out: &mut [f32]| screen.load(rows, &mut wide, out, &mut norms);
         let strips = Strips::new(points, d, load)?;
         let tile = strips.tile();
         let mut slack: Vec<f32> = norms.iter().map(|&norm| screen.slack(norm)).collect();
@@ -147,7 +148,9 @@ impl<'a> ScreenPanel<'a> {
         self.screen.load(rows, &mut self.wide, out, &mut self.row_norms);
         self.strips.run(Dot, first, &mut self.tile);
         vectorized!(for (r, own) in self.row_norms.iter().enumerate() {
-            for (cell, other) in self.tile.row_mut::<f32>(r)[first..].iter_mut().zip(&self.norms[first..]) {
+            for (cell, other) in
+                self.tile.row_mut::<f32>(r)[first..].iter_mut().zip(&self.norms[first..])
+            {
                 *cell = own + other - 2.0 * *cell;
             }
         });

@@ -92,7 +92,11 @@ impl<T: Pod> Strips<T> {
     }
 
     /// `load` writes the cells of the given points, one point after another.
-    pub fn new(points: &[u32], depth: usize, load: &mut dyn FnMut(&[u32], &mut [T])) -> Result<Self> {
+    pub fn new(
+        points: &[u32],
+        depth: usize,
+        load: &mut dyn FnMut(&[u32], &mut [T]),
+    ) -> Result<Self> {
         let n_strips = points.len().div_ceil(Self::LANES);
         memory::require((n_strips + 1) * depth * size_of::<Line>(), "a tile of observations")?;
         let mut lines = Vec::with_capacity(n_strips * depth);
@@ -131,7 +135,13 @@ impl<T: Pod> Strips<T> {
     }
 
     #[inline(always)]
-    fn run_with<S: Simd, K: Kernel<Cell = T>>(&self, simd: S, kernel: K, first: usize, tile: &mut Tile) {
+    fn run_with<S: Simd, K: Kernel<Cell = T>>(
+        &self,
+        simd: S,
+        kernel: K,
+        first: usize,
+        tile: &mut Tile,
+    ) {
         // A line is one register of 32 under AVX-512, and two or four registers elsewhere.
         if const { S::u8s::LEN == size_of::<Line>() && !K::IS_LONG } {
             self.run_blocks::<S, K, TILE_ROWS, BLOCK_STRIPS>(simd, kernel, first, tile);

@@ -230,8 +230,10 @@ impl<'a> Table<'a> {
         let verdicts = parallel::map(self.chunks(), |cells| {
             job.check()?;
             Ok(vectorized!(match self.values {
-                Values::F64(values) => values[cells].iter().fold(true, |a, &x| a & (x == x.trunc())),
-                Values::F32(values) => values[cells].iter().fold(true, |a, &x| a & (x == x.trunc())),
+                Values::F64(values) =>
+                    values[cells].iter().fold(true, |a, &x| a & (x == x.trunc())),
+                Values::F32(values) =>
+                    values[cells].iter().fold(true, |a, &x| a & (x == x.trunc())),
                 _ => true,
             }))
         })?;
