@@ -30,10 +30,25 @@ class _Command(click.Group):
         raise click.ClickException(" ".join(message.splitlines()))
 
 
+def _show_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from .._core import VERSION
+
+        click.echo(f"ultralink {VERSION}")
+        ctx.exit()
+
+
 @click.group(
     cls=_Command, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
 )
-@click.version_option(package_name="ultralink")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version and exit.",
+)
 def command() -> None:
     """Hierarchical clustering that does not depend on row order, with names that last."""
 

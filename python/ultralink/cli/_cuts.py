@@ -110,7 +110,7 @@ def _describe(cut: Cut, naming: Naming, report: Report) -> None:
     kinds = Counter(change.kind for change in naming.changes)
     changed = f"; {kinds['new']} new, {kinds['retired']} retired" if kinds else ""
     report.say(
-        f"{cut.heading}: {count(len(sizes), 'cluster')}, the largest of "
+        f"{cut.heading}: {count(len(sizes), 'cluster')}, the largest with "
         f"{count(max(sizes.values()), 'sample')}{changed}"
     )
     if cut.n_clusters is not None and len(sizes) < min(cut.n_clusters, len(naming.names)):

@@ -24,18 +24,22 @@ def _status(path: str, dash: IO[Any] | None) -> os.stat_result | None:
         return None
 
 
+def _leads_to(path: str, stream: IO[Any] | None) -> bool:
+    """Whether the path is another name, such as /dev/stdout, for the stream's file or pipe."""
+    status, other = _status(path, None), _status("-", stream)
+    if status is None or other is None or stat.S_ISCHR(status.st_mode):
+        return False
+    return os.path.samestat(status, other)
+
+
 def _is_standard_output(path: str) -> bool:
-    """Whether the path is "-" or another name for it, such as /dev/stdout."""
-    status, standard = _status(path, None), _status("-", sys.stdout)
-    if path == "-" or status is None or standard is None:
-        return path == "-"
-    return os.path.samestat(status, standard) and not stat.S_ISCHR(status.st_mode)
+    return path == "-" or _leads_to(path, sys.stdout)
 
 
 def _is_special(path: str) -> bool:
-    """Whether it is a pipe or a device, which is written to and never replaced."""
+    """Whether it is a pipe, a device or standard error, which is written to and never replaced."""
     status = _status(path, None)
-    return status is not None and not stat.S_ISREG(status.st_mode)
+    return status is not None and (not stat.S_ISREG(status.st_mode) or _leads_to(path, sys.stderr))
 
 
 @contextmanager
@@ -112,16 +116,17 @@ def write(outputs: Sequence[tuple[str, Iterable[bytes]]]) -> int:
 
 
 def _write_stream(path: str, chunks: Iterable[bytes]) -> None:
-    if not _is_standard_output(path):
+    if not (_is_standard_output(path) or _leads_to(path, sys.stderr)):
         write_chunks(path, chunks)
         return
-    if sys.stdout is None:
+    stream = sys.stdout if _is_standard_output(path) else sys.stderr
+    if stream is None:
         raise OSError(errno.EBADF, os.strerror(errno.EBADF))
     try:
-        sys.stdout.buffer.writelines(chunks)
-        sys.stdout.buffer.flush()
+        stream.buffer.writelines(chunks)
+        stream.buffer.flush()
     except OSError:
-        abandon(sys.stdout)
+        abandon(stream)
         raise
 
 

@@ -1,8 +1,7 @@
-"""The value cells of a table, split block by block on polars' threads, and read as numbers."""
+"""The value cells of a table, split block by block in parallel, and read as numbers."""
 
 import re
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -13,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ._dataset import ReadError, shown
-from ._table import Integers, Table
+from ._table import Integers, Table, in_parallel
 
 T = TypeVar("T")
 
@@ -103,8 +102,7 @@ class Cells:
         def run(rows: tuple[int, int]) -> T:
             return work(int(self.starts[rows[0]]), self._block(slice(*rows)))
 
-        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            return list(pool.map(run, pairwise(edges)))
+        return in_parallel(run, pairwise(edges))
 
     def _block(self, rows: slice) -> pl.Series:
         table, counts = self.rows[rows], self.counts[rows]
@@ -154,9 +152,10 @@ def read_numbers(cells: Cells, decimal: str | None) -> NDArray[np.float64]:
 
 def _refuse_thousands_points(cells: Cells, values: NDArray[np.float64]) -> None:
     """Counts from a European spreadsheet, such as 4, 950 and 1.727, would read as fractions."""
-    if (values >= 1000).any() or ((values > 0) & (values < 1)).any():
+    parts = np.array_split(values, len(values) // _CELLS_PER_BLOCK + 1)
+    if any(((part >= 1000) | ((part > 0) & (part < 1))).any() for part in parts):
         return
-    if not any((part > np.floor(part)).any() for part in np.array_split(values, 64)):
+    if not any((part > np.floor(part)).any() for part in parts):
         return
 
     def sort_out(start: int, block: pl.Series) -> tuple[int, Integers]:

@@ -6,8 +6,10 @@ needed, because a matrix split into cells takes several times the memory of its 
 
 import csv
 import re
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -16,6 +18,8 @@ from numpy.typing import NDArray
 from ._dataset import ReadError, shown
 
 Integers = NDArray[np.int64]
+A = TypeVar("A")
+B = TypeVar("B")
 
 # Joins the cells of a table with quotes, whose own separator may occur inside a cell.
 _UNIT_SEPARATOR = "\x1f"
@@ -59,7 +63,7 @@ class Table:
         return cells[column] if column < len(cells) else ""
 
     def column(self, column: int) -> pl.Series:
-        cells = self.lines.str.splitn(self.separator, column + 2).struct[column]
+        cells = self.lines.str.split_exact(self.separator, column).struct[column]
         return cells.fill_null("").str.strip_chars()
 
     def place(self, row: int, column: int | None = None, heading: str = "") -> str:
@@ -79,6 +83,12 @@ class Table:
             text = shown(" ".join(self.row(0)))
             more = f" and {rows - 1} more" if rows > 1 else ""
             notes.append(f"skipped {self.place(0)} ({text}){more} above the table")
+
+
+def in_parallel(work: Callable[[A], B], parts: Iterable[A]) -> list[B]:
+    """polars runs a string operation on one thread, but releases the GIL."""
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return list(pool.map(work, parts))
 
 
 def find_separator(lines: pl.Series, decimal: str | None = None) -> str:
@@ -110,7 +120,7 @@ def _leaves_values_joined(line: str, separator: str) -> bool:
 
 def numbered(lines: pl.Series, skip: int = 0) -> tuple[pl.Series, Integers]:
     """The lines that are not blank, and their numbers from 1."""
-    kept = np.flatnonzero((lines.str.strip_chars() != "").to_numpy()[skip:]) + skip
+    kept = np.flatnonzero(lines.str.contains(r"\S").to_numpy()[skip:]) + skip
     return lines if len(kept) == len(lines) else lines.gather(kept), kept + 1
 
 
@@ -135,7 +145,10 @@ def split(name: str, lines: pl.Series, line_numbers: Integers, separator: str) -
 
 
 def _count_cells(lines: pl.Series, separator: str) -> Integers:
-    return lines.str.count_matches(separator, literal=True).to_numpy().astype(np.int64) + 1
+    step = len(lines) // pl.thread_pool_size() + 1
+    parts = [lines[start : start + step] for start in range(0, len(lines) + 1, step)]
+    counts = in_parallel(lambda part: part.str.count_matches(separator, literal=True), parts)
+    return pl.concat(counts).to_numpy().astype(np.int64) + 1
 
 
 def _unquoted(
