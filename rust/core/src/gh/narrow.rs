@@ -1,0 +1,173 @@
+//! Narrowing a [`Bracket`] by probes until its ends meet.
+//!
+//! Probes near the answer cost far more than the rest, and refutations most of all. So a round
+//! bisects on a small allowance, treating an undecided probe as a soft lower bound, and then spends
+//! a large one just below the upper bound, where a single refutation ends the search. Each round
+//! doubles the allowance. Invariant: the bracket moves only on a proof or a witness.
+
+use std::sync::Mutex;
+
+use super::Bracket;
+use super::probe::{Contest, Effort, Engine, Halt, Probe};
+use crate::Result;
+use crate::runtime::{Job, parallel};
+
+/// Bisection stops this close to the upper bound, relatively (benches/suites/gh.py, clouds).
+const NEAR: f64 = 0.02;
+/// The last probe of a round gets this many allowances (the same, random distances).
+const TOP_SHARE: usize = 8;
+/// Other threads join once an allowance reaches this many steps.
+const SHARED_STEPS: usize = 1 << 20;
+
+/// The distinct distances of each space, ascending. A distortion is a difference between two.
+///
+/// `None` stands for so many that every float might as well be a difference.
+pub struct Distances<'a>(pub Option<[&'a [f64]; 2]>);
+
+impl Distances<'_> {
+    /// The nearest possible distortions: at most `epsilon`, and above it.
+    fn around(&self, epsilon: f64) -> (f64, f64) {
+        let Some([a, b]) = self.0 else { return (epsilon, epsilon.next_up()) };
+        let (mut below, mut above) = (0.0f64, f64::INFINITY);
+        for (highs, lows) in [(a, b), (b, a)] {
+            let mut too_low = 0;
+            for high in highs {
+                while too_low < lows.len() && high - lows[too_low] > epsilon {
+                    too_low += 1;
+                }
+                if too_low > 0 {
+                    above = above.min(high - lows[too_low - 1]);
+                }
+                if too_low < lows.len() {
+                    below = below.max(high - lows[too_low]);
+                }
+            }
+        }
+        (below, above)
+    }
+}
+
+/// `allowance` is about the steps that one easy probe takes.
+pub fn narrow<E: Engine>(
+    bracket: Bracket,
+    engine: E,
+    distances: &Distances,
+    allowance: usize,
+    effort: Effort,
+    job: &Job,
+) -> Result<Bracket> {
+    let contest = Contest { bracket: Mutex::new(bracket), effort, job };
+    let mut first = Worker { engine, contest: &contest, distances, allowance, soft_lower: 0.0, undecided: f64::INFINITY, is_stuck: false };
+    // The cheap bound is often the answer.
+    let lower = contest.bracket().lower;
+    first.ask(lower, allowance)?;
+    while first.is_busy() && (first.allowance < SHARED_STEPS || effort.threads == 1) {
+        first.round()?;
+    }
+    if first.is_busy() {
+        let mut workers: Vec<_> = (1..effort.threads as u64)
+            .map(|seed| Worker { engine: first.engine.fork(seed), ..first })
+            .collect();
+        workers.insert(0, first);
+        parallel::for_each(workers, |mut worker| {
+            while worker.is_busy() {
+                worker.round()?;
+            }
+            Ok(())
+        })?;
+    }
+    Ok(std::mem::take(&mut contest.bracket()))
+}
+
+struct Worker<'a, E> {
+    engine: E,
+    contest: &'a Contest<'a>,
+    distances: &'a Distances<'a>,
+    allowance: usize,
+    /// Bisection stays above this, because probes below it were too hard.
+    soft_lower: f64,
+    /// Probes for a better lower bound aim halfway to this.
+    undecided: f64,
+    /// The engine lacks the memory to get any further.
+    is_stuck: bool,
+}
+
+impl<E: Engine> Worker<'_, E> {
+    fn bounds(&self) -> (f64, f64) {
+        let bracket = self.contest.bracket();
+        (bracket.lower, bracket.upper)
+    }
+
+    fn is_busy(&self) -> bool {
+        let (lower, upper) = self.bounds();
+        lower < upper && !self.is_stuck && !self.contest.effort.is_late()
+    }
+
+    fn round(&mut self) -> Result<()> {
+        let (_, upper_before) = self.bounds();
+        let mut has_descended = false;
+        while self.is_busy() {
+            let (lower, upper) = self.bounds();
+            let soft_lower = self.soft_lower.max(lower);
+            let top = self.distances.around(upper.next_down()).0;
+            let (middle, above) = self.distances.around(soft_lower.midpoint(upper));
+            // Steps down from the top can be tiny, so each is followed by a bisection.
+            let is_far = upper - soft_lower > NEAR * upper || has_descended;
+            has_descended = false;
+            if is_far && soft_lower < top && middle < top {
+                if middle < soft_lower || !self.ask(middle, self.allowance)? {
+                    self.soft_lower = above;
+                    self.undecided = self.undecided.min(middle);
+                }
+            } else if self.ask(top, self.allowance.saturating_mul(TOP_SHARE))? {
+                has_descended = true;
+                // The step may have passed the soft bound, which was then too high.
+                self.soft_lower = soft_lower.min(self.bounds().1 * (1.0 - NEAR / 2.0));
+            } else {
+                break;
+            }
+        }
+        // A search that is cut short should leave a good lower bound too.
+        while self.is_busy() {
+            let (lower, upper) = self.bounds();
+            if upper - lower < 4.0 * NEAR * upper {
+                break;
+            }
+            let ceiling = if self.undecided > lower { self.undecided.min(upper) } else { upper };
+            let middle = self.distances.around(lower.midpoint(ceiling)).0.max(lower);
+            if !self.ask(middle, self.allowance)? {
+                self.undecided = middle.midpoint(upper);
+                break;
+            }
+            self.undecided = ceiling.midpoint(upper);
+        }
+        if self.bounds().1 < upper_before {
+            self.soft_lower = self.soft_lower.min(self.bounds().1 * (1.0 - 4.0 * NEAR));
+        }
+        self.allowance = self.allowance.saturating_mul(2);
+        Ok(())
+    }
+
+    /// Tells whether `epsilon` is now outside the bracket, by this thread's work or another's.
+    fn ask(&mut self, epsilon: f64, steps: usize) -> Result<bool> {
+        self.contest.job.check()?;
+        let is_open = |(lower, upper): (f64, f64)| (lower..upper).contains(&epsilon);
+        if is_open(self.bounds()) && !self.contest.effort.is_late() {
+            let t0 = std::time::Instant::now(); //TRACE
+            let outcome = self.engine.decide(&mut Probe::new(self.contest, epsilon, steps));
+            if std::env::var("GH_TRACE").is_ok() { eprintln!("{:?} eps {epsilon:.6} steps {steps} {:?} {}", self.bounds(), t0.elapsed(), match &outcome { Ok(Some(_)) => "found", Ok(None) => "refuted", _ => "?" }); } //TRACE
+            match outcome {
+                Ok(Some(witness)) => self.contest.bracket().offer(witness),
+                Ok(None) => {
+                    let above = self.distances.around(epsilon).1;
+                    let mut bracket = self.contest.bracket();
+                    bracket.lower = bracket.lower.max(above);
+                }
+                Err(Halt::Spent) => {}
+                Err(Halt::Full) => self.is_stuck = steps > self.allowance,
+                Err(Halt::Failed(error)) => return Err(error),
+            }
+        }
+        Ok(!is_open(self.bounds()))
+    }
+}
