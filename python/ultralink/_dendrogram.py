@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
@@ -21,6 +24,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 _DEFAULT_RTOL = 1e-10
+_FLOAT32_RTOL = 1e-6
 
 
 class Dendrogram:
@@ -125,8 +129,8 @@ class Dendrogram:
         -------
         ndarray of shape (n,), or (n, k) for a list of k entries
         """
-        heights, counts, is_list = _cuts(height, n_clusters)
-        numbers = self._tree.cut(heights, counts)
+        cuts, is_list = _cuts(height, n_clusters)
+        numbers = self._tree.cut(cuts)
         return numbers.reshape(-1, self.n_leaves).T if is_list else numbers
 
     def cophenetic(self, i: ArrayLike | None = None, j: ArrayLike | None = None) -> Floats:
@@ -143,6 +147,122 @@ class Dendrogram:
         if first.shape != second.shape:
             first, second = (side.copy() for side in np.broadcast_arrays(first, second))
         return self._tree.cophenetic_pairs(first.ravel(), second.ravel()).reshape(first.shape)[()]
+
+    def medoids(
+        self,
+        data: Any,
+        metric: Any = None,
+        *,
+        height: float | None = None,
+        n_clusters: int | None = None,
+        threads: int | None = None,
+        **metric_options: Any,
+    ) -> Integers:
+        """The row of each cluster whose distances to the other members have the least sum.
+
+        Sums within `rtol` tie, and the first such member in `leaf_order` is taken. Only pairs inside
+        a cluster are measured, and no matrix is built.
+
+        Parameters
+        ----------
+        data, metric, threads, **metric_options
+            As in `ultralink.cluster`, with the rows in the same order.
+        height, n_clusters
+            One cut, as in `cut`.
+
+        Returns
+        -------
+        ndarray with one row number per cluster number
+        """
+        cuts, is_list = _cuts(height, n_clusters)
+        if is_list:
+            raise TypeError("medoids takes one cut, not a list of them")
+        with self._naming_rows_of(data):
+            if _is_precomputed(data, metric, metric_options):
+                distances = _input.as_distances(data)
+                return _core.medoids_of_matrix(self._tree, distances, cuts[0], threads)
+            from . import _observations
+
+            points = _observations.prepare(data, metric, metric_options)
+            return _core.medoids_of_points(self._tree, points, cuts[0], threads)
+
+    def with_optimal_leaf_order(
+        self, data: Any, metric: Any = None, *, threads: int | None = None, **metric_options: Any
+    ) -> Self:
+        """An equal tree whose `leaf_order` has the least summed distance between neighbours.
+
+        Nodes keep their numbers; cluster numbers, exports and plots follow the new order. The time is
+        at most cubic, and the memory 16·n² bytes.
+
+        The order is the best of all if each node has at most 3 children, or k ≤ 10 children and at
+        most 2^(12 − k/2) leaves. The children of a wider node are first nested by single linkage,
+        and the order is the best that this nesting allows.
+
+        Parameters
+        ----------
+        data, metric, threads, **metric_options
+            As in `ultralink.cluster`, with the rows in the same order.
+        """
+        with self._naming_rows_of(data):
+            if not _is_precomputed(data, metric, metric_options):
+                from ._pdist import pdist
+
+                data = pdist(data, metric, threads=threads, **metric_options)
+            tree = _core.optimally_ordered(self._tree, _input.as_distances(data), threads)
+        return self._wrap(tree, self._labels)
+
+    @contextmanager
+    def _naming_rows_of(self, data: Any) -> Iterator[None]:
+        """Refuse a data frame that was shuffled since, and add labels to errors about rows."""
+        index = _input.index_of(data)
+        if index is not None and self._labels is not None:
+            places = _labels.match(self._labels, _labels.as_array(index))
+            if places is not None and (places != np.arange(len(places))).any():
+                raise ValueError(
+                    "the data's rows are not in the tree's order: use data.loc[tree.labels]"
+                )
+        try:
+            yield
+        except ValueError as error:
+            raise _input.with_labels(error, self._labels) from None
+
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        height: float | None = None,
+        n_clusters: int | None = None,
+        max_leaves: int | None = None,
+        orientation: str = "top",
+        show_labels: bool | None = None,
+    ) -> Axes:
+        """Draw the tree with matplotlib, and return the axes.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+            By default a new figure is made.
+        height, n_clusters : optional
+            Colour the clusters of this cut.
+        max_leaves : int, optional
+            Show the highest merges until there are this many tips; what lies below is drawn as
+            wedges with their sizes. By default up to 1,000 leaves are all shown, and else 48 tips.
+        orientation : {"top", "bottom", "left", "right"}
+            Where the root is.
+        show_labels : bool, optional
+            By default the tips are labelled if the labels would be legible.
+        """
+        from .plot import dendrogram
+
+        return dendrogram(
+            self,
+            ax,
+            height=height,
+            n_clusters=n_clusters,
+            max_leaves=max_leaves,
+            orientation=orientation,
+            show_labels=show_labels,
+        )
 
     def to_linkage(self) -> Floats:
         """A SciPy linkage matrix of shape (n − 1, 4), whose leaves stand in `leaf_order`.
@@ -175,6 +295,29 @@ class Dendrogram:
         labels, ranks = _labels.prepare(labels, len(rows) + 1)
         flat = np.require(rows, requirements="CA").ravel()
         return cls._wrap(_core.from_linkage(flat, ties, rtol, ranks), labels)
+
+    @classmethod
+    def from_ultrametric(cls, u: Any, *, labels: Any = None, rtol: float | None = None) -> Self:
+        """The tree of an ultrametric. For any other matrix, the error names a triple at fault.
+
+        Parameters
+        ----------
+        u : array_like
+            A square matrix or a condensed vector. A pandas index becomes the labels.
+        labels : sequence, optional
+        rtol : float, optional
+            How far, relatively, an entry may exceed the ultrametric below it: by default 1e-10, or
+            1e-6 for float32. An exact ultrametric keeps all its heights.
+        """
+        distances = _input.as_distances(u)
+        n = math.isqrt(2 * len(distances)) + 1 if distances.ndim == 1 else len(distances)
+        labels, ranks = _labels.prepare(_input.index_of(u) if labels is None else labels, n)
+        if rtol is None:
+            rtol = _FLOAT32_RTOL if distances.dtype == np.float32 else _DEFAULT_RTOL
+        try:
+            return cls._wrap(_core.from_ultrametric(distances, rtol, ranks), labels)
+        except ValueError as error:
+            raise _input.with_labels(error, labels) from None
 
     def to_newick(self, *, half_heights: bool = False) -> str:
         """Newick text. Leaves go by ``str(label)``, or by row number if there are no labels.
@@ -279,6 +422,16 @@ def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
+def _is_precomputed(data: Any, metric: Any, options: dict[str, Any]) -> bool:
+    if not (isinstance(metric, str) and metric == "precomputed"):
+        return False
+    if options:
+        raise TypeError(f"precomputed distances take no option {next(iter(options))!r}")
+    if _input.is_sparse(data):
+        raise TypeError("this needs all the distances: pass a dense matrix or the observations")
+    return True
+
+
 def _whole_numbers(name: str, values: Any) -> Integers:
     array = np.asarray(values)
     if array.dtype.kind not in "iu" and array.size:
@@ -286,8 +439,8 @@ def _whole_numbers(name: str, values: Any) -> Integers:
     return np.require(array, np.int64, "CA")
 
 
-def _cuts(height: Any, n_clusters: Any) -> tuple[list[float], list[int], bool]:
-    """The heights and the counts asked for, and whether they came as a list."""
+def _cuts(height: Any, n_clusters: Any) -> tuple[list[float | int], bool]:
+    """The heights asked for, as floats, or the counts, as ints; and whether they came as a list."""
     if (height is None) == (n_clusters is None):
         raise ValueError("give exactly one of height and n_clusters")
     name, given = ("n_clusters", n_clusters) if height is None else ("height", height)
@@ -297,8 +450,8 @@ def _cuts(height: Any, n_clusters: Any) -> tuple[list[float], list[int], bool]:
         if any(isinstance(entry, str | bytes | bool | list) for entry in entries):
             raise TypeError
         if height is None:
-            return [], [max(-(2**62), min(operator.index(k), 2**62)) for k in entries], is_list
-        return [float(entry) for entry in entries], [], is_list
+            return [max(-(2**62), min(operator.index(k), 2**62)) for k in entries], is_list
+        return [float(entry) for entry in entries], is_list
     except TypeError:
         kind = "an integer" if height is None else "a number"
         raise TypeError(f"{name} must be {kind} or a flat list of them, not {given!r}") from None

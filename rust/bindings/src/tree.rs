@@ -2,11 +2,12 @@
 
 mod arrays;
 mod import;
+mod with_data;
 
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::{PyFloat, PyList, PyString};
 use ultralink_core::dendrogram::{Cut, Dendrogram, Lengths};
 use ultralink_core::runtime::parallel;
 use ultralink_core::space::matrix::pair_count;
@@ -19,6 +20,23 @@ pub struct Tree(pub Dendrogram);
 
 /// The heights, the numbers of children, and the children, of the internal nodes.
 type Listing<'py> = (Array<'py, f64>, Array<'py, u32>, Array<'py, u32>);
+
+/// Where to cut: a `float` is a height, and an `int` a number of clusters.
+struct Level(Cut);
+
+impl FromPyObject<'_, '_> for Level {
+    type Error = PyErr;
+
+    fn extract(level: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let is_height = level.is_instance_of::<PyFloat>();
+        if is_height {
+            level.extract().map(Cut::Height)
+        } else {
+            level.extract().map(Cut::Clusters)
+        }
+        .map(Self)
+    }
+}
 
 fn lengths(half_heights: bool) -> Lengths {
     if half_heights { Lengths::HalfHeights } else { Lengths::Heights }
@@ -107,21 +125,11 @@ impl Tree {
         ))
     }
 
-    /// The cuts at `heights`, then those into `counts` clusters, one after another.
-    fn cut<'py>(
-        &self,
-        py: Python<'py>,
-        heights: Vec<f64>,
-        counts: Vec<i64>,
-    ) -> PyResult<Array<'py, i64>> {
-        let cuts: Vec<Cut> = heights
-            .into_iter()
-            .map(Cut::Height)
-            .chain(counts.into_iter().map(Cut::Clusters))
-            .collect();
+    /// The cluster numbers of each cut, one cut after another.
+    fn cut<'py>(&self, py: Python<'py>, cuts: Vec<Level>) -> PyResult<Array<'py, i64>> {
         let n = self.0.n_leaves();
         fill(py, n * cuts.len(), n * cuts.len(), "the cluster numbers", |out, job| {
-            parallel::for_each(out.chunks_mut(n).zip(cuts), |(out, cut)| {
+            parallel::for_each(out.chunks_mut(n).zip(cuts), |(out, Level(cut))| {
                 job.check()?;
                 self.0.cut(cut, out)
             })
@@ -216,5 +224,6 @@ fn index(kind: &str, given: i64, count: usize) -> PyResult<u32> {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Tree>()?;
-    import::register(module)
+    import::register(module)?;
+    with_data::register(module)
 }

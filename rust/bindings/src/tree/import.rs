@@ -10,6 +10,7 @@ use ultralink_core::ties::Tolerance;
 use super::arrays::Array;
 use super::{Tree, lengths};
 use crate::call::{Call, raise};
+use crate::matrix::MatrixArray;
 
 /// The method, ties, rtol, max_height, and whether the distances were sparse.
 type Made = (Option<String>, String, f64, Option<f64>, bool);
@@ -28,6 +29,21 @@ fn from_linkage(
     Call::QUIET.run(py, 10 * rows.len(), |job| {
         let origin = Origin::imported(Ties::parse(ties)?, Tolerance::new(rtol)?);
         Dendrogram::from_linkage(rows.as_chunks().0, origin, ranks, job).map(Tree)
+    })
+}
+
+#[pyfunction]
+fn from_ultrametric(
+    py: Python<'_>,
+    distances: MatrixArray,
+    rtol: f64,
+    ranks: Option<PyReadonlyArray1<u32>>,
+) -> PyResult<Tree> {
+    let (distances, ranks) =
+        (distances.unchecked()?, ranks.as_ref().map(|ranks| ranks.as_slice()).transpose()?);
+    Call::QUIET.run(py, 2 * distances.len, |job| {
+        Dendrogram::from_ultrametric(&distances.validate(job)?, Tolerance::new(rtol)?, ranks, job)
+            .map(Tree)
     })
 }
 
@@ -86,6 +102,7 @@ fn rank_strings<'py>(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(from_linkage, module)?)?;
     module.add_function(wrap_pyfunction!(from_newick, module)?)?;
+    module.add_function(wrap_pyfunction!(from_ultrametric, module)?)?;
     module.add_function(wrap_pyfunction!(restore, module)?)?;
     module.add_function(wrap_pyfunction!(rank_strings, module)?)
 }

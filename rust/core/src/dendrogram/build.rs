@@ -116,6 +116,23 @@ impl Dendrogram {
         Ok(tree)
     }
 
+    /// The same tree with its children rearranged to put each leaf at the given place.
+    pub(super) fn rearranged(&self, places: &[u32]) -> Result<Self> {
+        let n = self.n_leaves();
+        let mut tree = Self::blank(n, self.n_nodes() - n, self.origin)?;
+        tree.heights.copy_from_slice(&self.heights);
+        tree.sizes.copy_from_slice(&self.sizes);
+        tree.offsets.copy_from_slice(&self.offsets);
+        tree.children.copy_from_slice(&self.children);
+        tree.raw_values.clone_from(&self.raw_values);
+        for ends in self.offsets.windows(2) {
+            let siblings = &mut tree.children[ends[0] as usize..ends[1] as usize];
+            siblings.sort_by_key(|&child| places[self.leaves(child)[0] as usize]);
+        }
+        tree.lay_out();
+        Ok(tree)
+    }
+
     fn blank(n: usize, n_internal: usize, origin: Origin) -> Result<Self> {
         let n_nodes = n + n_internal;
         let mut sizes = Buffer::zeroed(n_nodes, PURPOSE)?;

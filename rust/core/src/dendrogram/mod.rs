@@ -10,8 +10,11 @@ mod build;
 mod cut;
 mod heights;
 mod linkage;
+mod medoids;
 mod names;
 mod newick;
+mod ordering;
+mod recognise;
 mod siblings;
 mod ultrametric;
 
@@ -21,6 +24,7 @@ use std::sync::OnceLock;
 
 pub use cut::Cut;
 pub use linkage::Row;
+pub use medoids::Distances;
 pub use names::rank_names;
 pub use newick::Lengths;
 
@@ -28,6 +32,7 @@ use crate::merges::Node;
 use crate::runtime::Buffer;
 use crate::settings::{Method, Settings, Ties};
 use crate::ties::Tolerance;
+use crate::{Error, Result};
 
 /// How a tree was made.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -167,6 +172,15 @@ impl Dendrogram {
     #[inline]
     pub fn leaves(&self, node: Node) -> &[Node] {
         &self.leaf_order[self.span(node)]
+    }
+
+    fn check_point_count(&self, n_points: usize) -> Result<()> {
+        match self.n_leaves() {
+            n if n == n_points => Ok(()),
+            n => Err(Error::invalid(format!(
+                "the data has {n_points} rows, but the tree has {n} leaves"
+            ))),
+        }
     }
 }
 

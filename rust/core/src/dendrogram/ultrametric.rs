@@ -1,5 +1,7 @@
 //! Trees as ultrametrics: u(x, y) is the height at which x and y meet.
 
+use std::ops::Range;
+
 use super::Dendrogram;
 use crate::merges::Node;
 use crate::runtime::{Job, parallel};
@@ -18,14 +20,17 @@ impl Dendrogram {
         for (leaf, row) in condensed_rows(out, self.n_leaves()) {
             rows[self.starts[leaf] as usize] = row;
         }
-        parallel::for_each(rows.chunks_mut(ROWS_PER_TASK).enumerate(), |(task, rows)| {
-            let mut walk = Rows::new(self);
-            for (place, row) in (task * ROWS_PER_TASK..).zip(rows) {
-                row.copy_from_slice(&walk.row_at(place)[self.n_leaves() - row.len()..]);
-                job.check()?;
-            }
-            Ok(())
-        })
+        parallel::for_each(
+            Rows::tasks(rows.len()).zip(rows.chunks_mut(ROWS_PER_TASK)),
+            |(places, rows)| {
+                let mut walk = Rows::new(self);
+                for (place, row) in places.zip(rows) {
+                    row.copy_from_slice(&walk.row_at(place)[self.n_leaves() - row.len()..]);
+                    job.check()?;
+                }
+                Ok(())
+            },
+        )
     }
 
     /// Writes the height at which each `first[k]` meets `second[k]`.
@@ -83,19 +88,24 @@ impl Dendrogram {
 
 /// Rows of the square ultrametric. Stepping to the next leaf in the leaf order changes only the
 /// entries of the two sibling subtrees that meet there.
-struct Rows<'a> {
+pub struct Rows<'a> {
     tree: &'a Dendrogram,
     place: Option<usize>,
     row: Vec<f64>,
 }
 
 impl<'a> Rows<'a> {
-    fn new(tree: &'a Dendrogram) -> Self {
+    /// Runs of places, for threads to share out.
+    pub fn tasks(n: usize) -> impl Iterator<Item = Range<usize>> {
+        (0..n).step_by(ROWS_PER_TASK).map(move |start| start..n.min(start + ROWS_PER_TASK))
+    }
+
+    pub fn new(tree: &'a Dendrogram) -> Self {
         Self { tree, place: None, row: vec![0.0; tree.n_leaves()] }
     }
 
     /// The row, indexed by leaf, of the leaf at a place in the leaf order.
-    fn row_at(&mut self, place: usize) -> &[f64] {
+    pub fn row_at(&mut self, place: usize) -> &[f64] {
         let (gaps, order, heights) =
             (self.tree.gaps(), self.tree.leaf_order(), self.tree.heights());
         let row = &mut *self.row;
