@@ -69,7 +69,7 @@ import hashlib, numpy as np, ultralink as ul
 rng = np.random.default_rng(0)
 digest = hashlib.sha256()
 for d in (3, 70):
-    x = rng.normal(size=(300, d)).round(1)
+    x = rng.normal(size=(300, d)).round(1) + 0.01 * np.arange(d)
     x[:20] = x[0] + 1e-6 * rng.normal(size=(20, d))
     for metric, options in {REAL + DISCRETE}:
         digest.update(ul.pdist(x, metric, **options))

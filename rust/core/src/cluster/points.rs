@@ -10,6 +10,7 @@
 //! input's order.
 
 use super::matrix::{self, Ranking};
+use crate::agglomerate::centroids;
 use crate::merges::Merges;
 use crate::runtime::Job;
 use crate::settings::{Method, Settings, Ties};
@@ -24,6 +25,8 @@ use crate::{Error, Result};
 
 /// Tiles are as quick as any tree up to this many points, and need no copy.
 const FEW_POINTS: usize = 256;
+/// Up to this many points the matrix is small, and quicker than an index of centroids.
+const FEW_CENTROIDS: usize = 16;
 
 /// The merges, and each row's rank among siblings: by label if there are labels, else by content.
 pub fn merges(
@@ -40,15 +43,14 @@ pub fn merges(
         )));
     }
     let order = Order::of(points.table(), label_rank, job)?;
-    let merges = if settings.method == Method::Single {
-        let is_broken = settings.ties == Ties::Break;
-        let tolerance = if is_broken { settings.tolerance } else { Tolerance::EXACT };
-        let tree = minimum_tree(points, &order.distinct(), tolerance, job)?;
-        let merges = forest::merges(order.n_distinct(), &tree, settings.ceiling());
-        order.merges_with_copies(merges, settings.ties)
-    } else {
-        by_matrix(points, &order, settings, job)?
+    let matrix_free = match points.reals() {
+        _ if settings.method == Method::Single => Some(by_tree(points, &order, settings, job)?),
+        Some(reals) if settings.method.is_geometric() => {
+            by_centroids(reals, &order, settings, job)?
+        }
+        _ => None,
     };
+    let merges = matrix_free.map_or_else(|| by_matrix(points, &order, settings, job), Ok)?;
     Ok((merges, label_rank.map_or_else(|| order.rank(), <[u32]>::to_vec)))
 }
 
@@ -74,11 +76,25 @@ pub fn minimum_tree(
     tolerance: Tolerance,
     job: &Job,
 ) -> Result<Vec<Edge>> {
-    let searched = points.reals().map(|reals| by_spatial_tree(reals, rows, job)).transpose()?;
+    let searched =
+        points.reals().map(|reals| by_spatial_tree(reals, rows, tolerance, job)).transpose()?;
     searched.flatten().map_or_else(|| single::points::tree(points, rows, tolerance, job), Ok)
 }
 
-fn by_spatial_tree(reals: &Reals, rows: &[u32], job: &Job) -> Result<Option<Vec<Edge>>> {
+fn by_tree(points: &Points, order: &Order, settings: &Settings, job: &Job) -> Result<Merges> {
+    let tolerance =
+        if settings.ties == Ties::Break { settings.tolerance } else { Tolerance::EXACT };
+    let tree = minimum_tree(points, &order.distinct(), tolerance, job)?;
+    let merges = forest::merges(order.n_distinct(), &tree, settings.ceiling());
+    Ok(order.merges_with_copies(merges, 1.0, settings.ties))
+}
+
+fn by_spatial_tree(
+    reals: &Reals,
+    rows: &[u32],
+    tolerance: Tolerance,
+    job: &Job,
+) -> Result<Option<Vec<Edge>>> {
     let d = reals.n_columns();
     let norm = match reals.metric() {
         _ if rows.len() <= FEW_POINTS || d > spatial::MAX_DIMENSIONS || reals.uses_dot() => None,
@@ -94,9 +110,9 @@ fn by_spatial_tree(reals: &Reals, rows: &[u32], job: &Job) -> Result<Option<Vec<
     let Some(norm) = norm else { return Ok(None) };
     let Some(coordinates) = Coordinates::new(reals, rows, job)? else { return Ok(None) };
     if reals.is_angular() {
-        return by_chords(&coordinates.values, d, job);
+        return by_chords(&coordinates.values, d, tolerance, job);
     }
-    let Some(mut tree) = spatial::forest(&coordinates.values, d, norm, job)? else {
+    let Some(mut tree) = spatial::tree(&coordinates.values, d, norm, tolerance, job)? else {
         return Ok(None);
     };
     for edge in &mut tree {
@@ -107,14 +123,19 @@ fn by_spatial_tree(reals: &Reals, rows: &[u32], job: &Job) -> Result<Option<Vec<
 }
 
 /// The tree of angles between unit vectors. Distinct rows may give the same one.
-fn by_chords(units: &[f64], d: usize, job: &Job) -> Result<Option<Vec<Edge>>> {
+fn by_chords(
+    units: &[f64],
+    d: usize,
+    tolerance: Tolerance,
+    job: &Job,
+) -> Result<Option<Vec<Edge>>> {
     let table = Table::new(Values::F64(units), units.len() / d, d)?;
     let order = Order::of(&table, None, job)?;
     let mut distinct = order.distinct();
     distinct.sort_unstable();
     let mut values = vec![0.0; distinct.len() * d];
     table.gather(&distinct, &mut values);
-    let Some(mut tree) = spatial::forest(&values, d, Norm::SqEuclidean, job)? else {
+    let Some(mut tree) = spatial::tree(&values, d, Norm::SqEuclidean, tolerance, job)? else {
         return Ok(None);
     };
     for edge in &mut tree {
@@ -124,8 +145,31 @@ fn by_chords(units: &[f64], d: usize, job: &Job) -> Result<Option<Vec<Edge>>> {
     for copies in order.copies() {
         tree.extend(copies[1..].iter().map(|&copy| Edge::new(copies[0], copy, 0.0)));
     }
-    tree.sort_by(Edge::order);
+    tree.sort_by(|a, b| a.snapped(tolerance).order(&b.snapped(tolerance)));
     Ok(Some(tree))
+}
+
+/// None if the matrix is quicker, or if no one scale suits all the distances.
+fn by_centroids(
+    reals: &Reals,
+    order: &Order,
+    settings: &Settings,
+    job: &Job,
+) -> Result<Option<Merges>> {
+    if order.rows.len() <= FEW_CENTROIDS {
+        return Ok(None);
+    }
+    let Some(coordinates) = Coordinates::new(reals, &order.distinct(), job)? else {
+        return Ok(None);
+    };
+    let sizes: Vec<u32> = order.copies().map(|copies| copies.len() as u32).collect();
+    let merges = centroids::merges(&coordinates.values, reals.n_columns(), &sizes, settings, job)?;
+    // Later centroids may meet exactly, so a height of 0 is suspect only in the first merge.
+    let is_sound = |(k, &height): (usize, &f64)| {
+        k > 0 && height == 0.0 || coordinates.restore(height).is_some()
+    };
+    let is_sound = merges.values().iter().enumerate().all(is_sound);
+    Ok(is_sound.then(|| order.merges_with_copies(merges, coordinates.scale, settings.ties)))
 }
 
 fn by_matrix(points: &Points, order: &Order, settings: &Settings, job: &Job) -> Result<Merges> {

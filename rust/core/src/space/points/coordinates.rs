@@ -13,7 +13,7 @@ pub struct Coordinates {
     /// Row by row, as [`Reals::load`] gives them, times `scale`.
     pub values: Buffer<f64>,
     /// A power of two that keeps Euclidean sums in range; otherwise 1.
-    scale: f64,
+    pub scale: f64,
     /// Smaller distances between these values may have lost digits.
     least_sound: f64,
 }

@@ -6,11 +6,12 @@ use crate::settings::Ties;
 use crate::single::forest::Edge;
 
 impl Order {
-    /// Turns merges of the distinct rows, by rank, into merges of the input's rows.
+    /// Turns merges of the distinct rows, by rank, into merges of the input's rows, and divides
+    /// their values by `scale`.
     ///
     /// Copies merge first, at 0: all at once, or in balanced pairs if ties are broken.
-    pub fn merges_with_copies(&self, mut distinct: Merges, ties: Ties) -> Merges {
-        if self.n_distinct() == self.rows.len() {
+    pub fn merges_with_copies(&self, mut distinct: Merges, scale: f64, ties: Ties) -> Merges {
+        if self.n_distinct() == self.rows.len() && scale == 1.0 {
             distinct.renumber_leaves(&self.rows);
             return distinct;
         }
@@ -31,7 +32,7 @@ impl Order {
         for (first, &value) in first_child.into_iter().zip(distinct.values()) {
             let next = |&child: &Node| Some(sibling[child as usize]).filter(|&s| s != NO_PARENT);
             let children = std::iter::successors(Some(first), next);
-            let node = merges.join(children.map(|child| nodes[child as usize]), value);
+            let node = merges.join(children.map(|child| nodes[child as usize]), value / scale);
             nodes.push(node);
         }
         merges

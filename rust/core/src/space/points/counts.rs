@@ -88,7 +88,7 @@ fn store<S: Simd, const R: usize, const C: usize>(
     stride: usize,
 ) {
     unrolled!(r < R => unrolled!(c < C => {
-        let count = f64x8::from_bits(counts[r][c] | TWO_TO_52.to_bits()) - TWO_TO_52;
+        let count = (counts[r][c] | TWO_TO_52.to_bits()).bitcast::<f64x8<S>>() - TWO_TO_52;
         count.store_slice(out[r * stride + c].cells_mut());
     }));
 }

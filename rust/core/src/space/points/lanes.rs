@@ -7,7 +7,7 @@ use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 use std::ops::{Add, Div, Mul, Sub};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f64x4, f64x8};
+use fearless_simd::{f64x4, f64x8, u64x4, u64x8};
 
 /// Adding 2⁵² leaves a small whole number in the low bits of a float.
 pub const TWO_TO_52: f64 = (1u64 << 52) as f64;
@@ -70,7 +70,7 @@ impl Lanes for f64 {
 }
 
 macro_rules! vector_lanes {
-    ($vector:ident) => {
+    ($vector:ident, $bits:ident) => {
         impl<S: Simd> Lanes for $vector<S> {
             #[inline(always)]
             fn constant(self, value: f64) -> Self {
@@ -99,21 +99,21 @@ macro_rules! vector_lanes {
 
             #[inline(always)]
             fn fraction_and_exponent(self) -> (Self, Self) {
-                let bits = self.to_bits();
-                let fraction = Self::from_bits(bits & FRACTION_BITS | 1f64.to_bits());
-                (fraction, Self::from_bits(bits >> 52 | TWO_TO_52.to_bits()))
+                let bits: $bits<S> = self.bitcast();
+                let fraction = bits & FRACTION_BITS | 1f64.to_bits();
+                (fraction.bitcast(), (bits >> 52 | TWO_TO_52.to_bits()).bitcast())
             }
 
             #[inline(always)]
             fn power_of_two(self) -> Self {
-                Self::from_bits(self.to_bits() << 52)
+                (self.bitcast::<$bits<S>>() << 52).bitcast()
             }
         }
     };
 }
 
-vector_lanes!(f64x4);
-vector_lanes!(f64x8);
+vector_lanes!(f64x4, u64x4);
+vector_lanes!(f64x8, u64x8);
 
 /// 1/1, 1/3, 1/5, …: atanh(s) ÷ s as a series in s², to 2⁻⁵³ for |s| ≤ 0.172.
 const ATANH: [f64; 10] = {
