@@ -67,6 +67,7 @@ def test_variants_give_the_clean_result(read, text):
         ("1\n", {}, None, [[1]]),
         ("x\n1\n2\n", {}, None, [[1], [2]]),
         ("a,1\nb,2\n", {}, ["a", "b"], [[1], [2]]),
+        ("ID_1,1\nID_2,2\n", {}, ["ID_1", "ID_2"], [[1], [2]]),
         ("a b|c 1\t1\nd e 2\t2\n", {}, ["a b|c 1", "d e 2"], [[1], [2]]),
         ("k;p,1\nk;q,2\n", {}, ["k;p", "k;q"], [[1], [2]]),
         ("v|1 5 6\nv|2 7 8\n", {}, ["v|1", "v|2"], [[5, 6], [7, 8]]),
@@ -91,6 +92,7 @@ def test_ids_and_header(read, text, options, ids, values):
 
 def test_what_is_assumed_is_said(read):
     assert read(CLEAN).notes == []
+    assert "--no-header" in read("sample,5\nb,6\n").notes[0]
     assert "Week 3" in read(VARIANTS["title"]).notes[0]
     assert "--ids" in read("7,1\n3,1\n9,2\n").notes[0]
 

@@ -13,7 +13,7 @@ from ._table import Table
 _NAMES_IDS = re.compile(
     r"(?i:#?(?:id|ids|name|names|(?:sample|strain|isolate|file|genome|accession|subject|patient"
     r"|specimen|barcode|key|index|row)s?(?:[ _.-]?(?:id|name|names|no|nr|number))?"
-    r"|unnamed: 0|.*[ _.-]id|id[ _.-].*))|.*[a-z](?:ID|Id)"
+    r"|unnamed: 0|.*[ _.-]id|id[ _.-][a-z]+))|.*[a-z](?:ID|Id)"
 )
 
 

@@ -113,16 +113,18 @@ def _has_header(grid: Grid, notes: list[str], holds_value: Callable[[str], bool]
     if not cells:
         return not holds_value(corner)
     words = [column for column, cell in enumerate(cells, 1) if not holds_value(cell)]
-    if names_ids(corner):
+    below = rows[1:].column(0)
+    if names_ids(corner) or (not corner and (words or _could_be_ids(below))):
+        if not words and cells != [str(column) for column in range(len(cells))]:
+            notes.append(
+                f"{rows.place(0)} is read as a header, for its first cell; see --no-header"
+            )
         return True
     second = rows.row(1) if len(rows) > 1 else []
     # Alleles may be words too, but a heading does not come back in the cell below it.
-    if corner and any(second[column : column + 1] == [cells[column - 1]] for column in words):
+    if any(second[column : column + 1] == [cells[column - 1]] for column in words):
         return False
     if 2 * len(words) >= len(cells) and not any(map(is_number, [corner, *cells])):
-        return True
-    below = rows[1:].column(0)
-    if not corner and (words or _could_be_ids(below)):
         return True
     unsure = "give --header if this row names the columns, or else --no-header"
     if words:

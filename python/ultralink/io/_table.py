@@ -120,6 +120,7 @@ def _leaves_values_joined(line: str, separator: str) -> bool:
 
 def numbered(lines: pl.Series, skip: int = 0) -> tuple[pl.Series, Integers]:
     """The lines that are not blank, and their numbers from 1."""
+    skip = min(skip, len(lines))
     kept = np.flatnonzero(lines.str.contains(r"\S").to_numpy()[skip:]) + skip
     return lines if len(kept) == len(lines) else lines.gather(kept), kept + 1
 
