@@ -1,0 +1,218 @@
+"""A stand-in for `scipy.cluster.hierarchy.linkage`.
+
+Errors keep the key phrases of SciPy's, since callers match on them, and add the place.
+"""
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _input, _labels, _observations
+from ._alleles import as_cells
+from ._core import cluster as _cluster
+from ._core import points as _points
+from ._core import tree as _tree
+from ._input import Array
+
+Metric = str | Callable[..., float]
+
+RTOL = 1e-10
+"""For every dtype, because SciPy and scikit-learn work on a float64 copy."""
+GEOMETRIC = ("ward", "centroid", "median")
+METHODS = ("single", "complete", "average", "weighted", *GEOMETRIC, "hausdorff")
+
+# Under any other method an infinite distance makes the root infinite, so needs no search.
+_MAY_PASS_OVER_INFINITY = ("single", "hausdorff")
+_ONLY_FINITE = "The condensed distance matrix must contain only finite values"
+_SCIPY_ALIASES = {
+    alias: name
+    for name, aliases in {
+        "chebyshev": ("ch", "cheb", "cheby", "chebychev"),
+        "cityblock": ("c", "cb", "cblock"),
+        "correlation": ("co",),
+        "cosine": ("cos",),
+        "euclidean": ("e", "eu", "euclid"),
+        "hamming": ("h", "ha", "hamm", "matching"),
+        "jaccard": ("j", "ja", "jacc"),
+        "jensenshannon": ("js",),
+        "mahalanobis": ("mah", "mahal"),
+        "minkowski": ("m", "mi", "pnorm"),
+        "seuclidean": ("s", "se"),
+        "sqeuclidean": ("sqe", "sqeuclid"),
+    }.items()
+    for alias in aliases
+}
+
+
+def linkage(
+    y: Any,
+    method: str = "single",
+    metric: Metric = "euclidean",
+    optimal_ordering: bool = False,
+    *,
+    ties: str = "break",
+) -> NDArray[np.float64]:
+    """SciPy's `linkage`, with ties decided by the data and not by the order of the rows.
+
+    Parameters
+    ----------
+    y : array_like
+        Condensed distances if 1-D, observations if 2-D. It is never modified.
+    method : str
+        "single", "complete", "average", "weighted", "centroid", "median", "ward" or "hausdorff".
+    metric : str or callable
+        As for `scipy.spatial.distance.pdist` or `ultralink.pdist`, and ignored if `y` is 1-D.
+        "precomputed" reads a 2-D `y` as a square distance matrix.
+    optimal_ordering : bool
+        Order the children so that the distances between neighbouring leaves have the least sum.
+    ties : {"break", "merge"}
+        "break" joins one pair at a time, chosen by the rows' content or else by their distances,
+        then by a data frame's index. "merge" joins each tied group at once, and writes it as
+        several rows of one height.
+
+    Returns
+    -------
+    ndarray of float64, of shape (n − 1, 4)
+        Row i makes cluster n + i, and holds its two children, its height and its size. The smaller
+        child comes first; with `optimal_ordering`, only in the last row. Heights ascend, but for
+        the inversions of "centroid" and "median" under ``ties="break"``.
+
+    Raises
+    ------
+    ValueError
+        For fewer than two observations, a value that is not finite, a negative distance, an
+        unknown name, or "ward", "centroid" or "median" with a metric other than Euclidean.
+
+    Warns
+    -----
+    scipy.cluster.hierarchy.ClusterWarning
+        If the observations look like a square distance matrix.
+
+    Examples
+    --------
+    >>> linkage([[0], [2], [7]], "complete")
+    array([[0., 1., 2., 2.],
+           [2., 3., 7., 3.]])
+    """
+    if method not in METHODS:
+        raise ValueError(f"Invalid method: {method}. Choose from {', '.join(METHODS)}")
+    array, index = (y, None) if type(y) is np.ndarray else (_dense(y), _input.index_of(y))
+    if array.ndim == 1:
+        metric = "precomputed"
+    elif array.ndim != 2:
+        raise ValueError(f"`y` must be 1 or 2 dimensional, not of shape {array.shape}")
+    elif metric != "precomputed":
+        if method in GEOMETRIC and metric != "euclidean":
+            raise ValueError(
+                f"`method={method}` requires the distance metric to be Euclidean, not {metric!r}"
+            )
+        if len(array) == array.shape[1] and _looks_like_distances(array):
+            _warn_of_distances()
+    if len(array) < array.ndim:
+        raise ValueError(
+            f"`y` of shape {array.shape} gives an empty distance matrix: "
+            "linkage needs at least two observations"
+        )
+    space = as_space(array, metric)
+    labels, ranks = (None, None) if index is None else usable_labels(index)
+    tree = finite_tree(space, method, ties, labels, ranks)
+    if optimal_ordering:
+        distances = _points.pdist(space, None, None) if isinstance(space, tuple) else space
+        return _tree.optimally_ordered(tree, distances, None).scipy_linkage(True)
+    return tree.scipy_linkage(False)
+
+
+def as_space(array: Array, metric: Metric) -> Array | _observations.Prepared:
+    """Distances or observations as the core takes them, with SciPy's reading of `metric`."""
+    if isinstance(metric, str):
+        if metric == "precomputed":
+            return _input.as_distances(array)
+        metric = metric.lower()
+        metric = _SCIPY_ALIASES.get(metric, metric)
+    elif callable(metric):
+        # Functions written for SciPy count on floats: u - v would wrap round in unsigned integers.
+        array = _input.as_float64(_input.as_numbers(array))
+    return _observations.prepare(array, metric, {})
+
+
+def usable_labels(index: Any) -> tuple[_labels.Labels, _labels.Ranks] | tuple[None, None]:
+    """A data frame's index as labels, unless it repeats or has gaps, which the originals allow."""
+    try:
+        return _labels.prepare(index, len(index))
+    except (ValueError, TypeError):
+        return None, None
+
+
+def finite_tree(
+    space: Array | _observations.Prepared,
+    method: str,
+    ties: str,
+    labels: _labels.Labels | None,
+    ranks: _labels.Ranks | None,
+) -> _tree.Tree:
+    """Cluster, and refuse the infinite distances that `ultralink.cluster` would carry."""
+    try:
+        tree = _cluster.one(space, (method, ties, RTOL, None), ranks, None, None)
+    except ValueError as error:
+        if hasattr(error, "rows") and error.rows and not isinstance(space, tuple):
+            _require_finite(space)
+        raise _input.with_labels(error, labels) from None
+    overflows = tree.root_height == math.inf
+    if (overflows or method in _MAY_PASS_OVER_INFINITY) and not isinstance(space, tuple):
+        _require_finite(space)
+    if overflows:
+        raise ValueError(f"{_ONLY_FINITE}, but a height is too large for float64")
+    return tree
+
+
+def _require_finite(distances: Array) -> None:
+    """One pass, and no temporary: `argmax` stops at the first NaN."""
+    flat = distances if distances.ndim == 1 else distances.ravel("K")
+    position = flat.argmax()
+    largest = flat.item(position)
+    if largest < math.inf:
+        return
+    if distances.ndim == 1:
+        n = math.isqrt(2 * len(flat)) + 1
+        firsts = np.arange(n) * (2 * n - np.arange(n) - 1) // 2
+        i = int(np.searchsorted(firsts, position, side="right")) - 1
+        j = int(i + 1 + position - firsts[i])
+    else:
+        i, j = divmod(int(position), len(distances))[:: 1 if distances.flags.c_contiguous else -1]
+    found = "NaN" if math.isnan(largest) else "inf, which only ultralink.cluster accepts"
+    raise ValueError(f"{_ONLY_FINITE}: the distance at ({i}, {j}) is {found}") from None
+
+
+def _dense(y: Any) -> Array:
+    if _input.is_sparse(y):
+        raise ValueError(
+            "linkage takes no sparse input: convert observations with toarray(), "
+            "or give a graph of distances to ultralink.cluster"
+        )
+    return np.asarray(y) if np.isscalar(y) else as_cells(y)
+
+
+def _looks_like_distances(square: Array) -> bool:
+    """SciPy's test: hollow, non-negative and symmetric, to NumPy's default tolerances."""
+    if square.dtype.kind not in "biuf" or len(square) < 2:
+        return False
+    if not 0 <= square[0, 0] <= 1e-8 or not np.allclose(square.diagonal(), 0):
+        return False
+    return bool(square.min() >= 0) and np.allclose(square, square.T)
+
+
+def _warn_of_distances() -> None:
+    try:
+        from scipy.cluster.hierarchy import ClusterWarning as category
+    except ModuleNotFoundError:
+        category = UserWarning
+    warnings.warn(
+        "this square matrix looks suspiciously like an uncondensed distance matrix, but its rows "
+        'are clustered as observations: pass metric="precomputed" if it holds distances',
+        category,
+        stacklevel=3,
+    )
