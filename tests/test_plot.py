@@ -24,7 +24,7 @@ def names(axis):
 
 
 def counted(axis):
-    return sum(int(x[1:-1].replace(",", "")) if x[0] == "(" else 1 for x in names(axis))
+    return sum(int(x.strip("( more)").replace(",", "")) if x[0] == "(" else 1 for x in names(axis))
 
 
 def test_a_multiway_node_is_one_bar():
@@ -47,7 +47,8 @@ def test_each_cluster_has_its_colour():
 
 
 @pytest.mark.parametrize("shape", ["deep", "flat", "forest"])
-def test_a_large_tree_is_truncated_and_every_leaf_counted(shape):
+@pytest.mark.parametrize("ties", ["merge", "break"])
+def test_a_large_tree_is_truncated_and_every_leaf_counted(shape, ties):
     n = 100_000
     rows = np.arange(n - 1)
     heights = {
@@ -56,7 +57,8 @@ def test_a_large_tree_is_truncated_and_every_leaf_counted(shape):
         "forest": np.where(rows < 50, rows, np.inf),
     }
     tree = Dendrogram.from_linkage(
-        np.column_stack([rows + 1, np.where(rows, rows + n - 1, 0), heights[shape], rows + 2])
+        np.column_stack([rows + 1, np.where(rows, rows + n - 1, 0), heights[shape], rows + 2]),
+        ties=ties,
     )
     ax = tree.plot(height=20)
     ax.figure.canvas.draw()

@@ -160,8 +160,8 @@ class Dendrogram:
     ) -> Integers:
         """The row of each cluster whose distances to the other members have the least sum.
 
-        Sums within `rtol` tie, and the first such member in `leaf_order` is taken. Only pairs inside
-        a cluster are measured, and no matrix is built.
+        Sums within `rtol` tie, and the first such member in `leaf_order` is taken. Only pairs
+        inside a cluster are measured, and no matrix is built.
 
         Parameters
         ----------
@@ -191,8 +191,8 @@ class Dendrogram:
     ) -> Self:
         """An equal tree whose `leaf_order` has the least summed distance between neighbours.
 
-        Nodes keep their numbers; cluster numbers, exports and plots follow the new order. The time is
-        at most cubic, and the memory 16·n² bytes.
+        Nodes keep their numbers; cluster numbers, exports and plots follow the new order. The
+        time is at most cubic, and the memory 16·n² bytes.
 
         The order is the best of all if each node has at most 3 children, or k ≤ 10 children and at
         most 2^(12 − k/2) leaves. The children of a wider node are first nested by single linkage,

@@ -60,6 +60,11 @@ class Sketch:
     def _groups(self, node: int, limit: int) -> list[list[int]]:
         """A node's children, with the smallest in one bundle if there are more than `limit`."""
         children = self.tree.children(node)
+        if np.isinf(self.tree.heights[node]):
+            # A binary tree joins its parts two at a time, but a forest shows them side by side.
+            is_finite = np.isfinite(self.tree.heights)
+            children = np.flatnonzero(is_finite & ~is_finite[self.tree.parents])
+            children = children[np.argsort(self.tree._tree.starts()[children])]
         if len(children) <= limit:
             return [[child] for child in children.tolist()]
         by_size = np.argsort(self.tree.sizes[children], kind="stable")

@@ -110,13 +110,18 @@ def side_by_side(
     ceiling = _ceiling([a, b], None)
     _draw(left, first, "left", ceiling, None, show_labels)
     _draw(right, second, "right", ceiling, None, show_labels)
-    rows = zip((starts + 0.5) / len(left.tips), (ends + 0.5) / len(right.tips), strict=True)
+    rows = zip(_from_top(first, starts), _from_top(second, ends), strict=True)
     widths = _line_width(len(links)) * np.minimum(1 + np.log10(counts), 4)
     lines = [[(0, start), (1, end)] for start, end in rows]
     middle.add_collection(LineCollection(lines, colors="C0", linewidths=widths, alpha=0.7))
     middle.set(xlim=(0, 1), ylim=(1, 0))
     middle.set_axis_off()
     return first, middle, second
+
+
+def _from_top(ax: Axes, positions: NDArray[np.int64]) -> NDArray[np.float64]:
+    bottom, top = ax.get_ylim()
+    return (positions - top) / (bottom - top)
 
 
 def _pairs(a: Dendrogram, b: Dendrogram, correspondence: Any) -> NDArray[np.int64]:
@@ -202,15 +207,14 @@ def _draw(
             points((child.position, child.height), (child.position, top)) for child in children
         ]
         if children and math.isinf(top):
-            loose += [
-                stem for stem, child in zip(stems, children, strict=True) if child.height < top
-            ]
+            loose += stems
         elif children:
             lines += [points((children[0].position, top), (children[-1].position, top)), *stems]
             line_colours += [colour(branch)] * (len(stems) + 1)
         elif branch.size > 1:
-            at = branch.position
-            wedges.append(points((at - 0.4, 0), (at, top), (at + 0.4, 0)))
+            # A subtree is a wedge, and a bundle of siblings a box.
+            at, half = branch.position, 0.4 if len(branch.nodes) > 1 else 0
+            wedges.append(points((at - 0.4, 0), (at - half, top), (at + half, top), (at + 0.4, 0)))
             wedge_colours.append(colour(branch))
     width = _line_width(len(sketch.tips))
     ax.add_collection(
@@ -229,12 +233,14 @@ def _dress_axes(
     sketch: Sketch, ax: Axes, orientation: str, ceiling: float, show_labels: bool | None
 ) -> None:
     count = len(sketch.tips)
+    margin = max(0.5, count / 200)
+    tips = (-margin, count - 1 + margin)
     heights = (0, ceiling) if orientation in ("top", "right") else (ceiling, 0)
     if upright := orientation in ("top", "bottom"):
-        ax.set(xlim=(-0.5, count - 0.5), ylim=heights, ylabel="height")
+        ax.set(xlim=tips, ylim=heights, ylabel="height")
         ax.xaxis.set_ticks_position("bottom" if orientation == "top" else "top")
     else:
-        ax.set(ylim=(count - 0.5, -0.5), xlim=heights, xlabel="height")
+        ax.set(ylim=tips[::-1], xlim=heights, xlabel="height")
         ax.yaxis.set_ticks_position("right" if orientation == "left" else "left")
     for side, spine in ax.spines.items():
         spine.set_visible(side == ("left" if upright else "bottom"))
@@ -253,5 +259,5 @@ def _dress_axes(
 
 def _name(tree: Dendrogram, tip: Branch) -> str:
     if tip.size > 1:
-        return f"({tip.size:,})"
+        return f"({tip.size:,}{' more' if len(tip.nodes) > 1 else ''})"
     return str(tip.nodes[0] if tree.labels is None else tree.labels[tip.nodes[0]])
