@@ -96,10 +96,10 @@ def _cluster_on_dask(
     with needs_extra("dask", "--scheduler"):
         from distributed import Client
 
-        from .. import dask
+        from ..dask import cluster as cluster_on
 
-    with Client(address) as client:
-        return dask.cluster(data.values, method, data.metric, client=client, **options)
+    with Client(address) as client:  # type: ignore[no-untyped-call]
+        return cluster_on(data.values, method, data.metric, client=client, **options)
 
 
 def _saved(tree: Dendrogram) -> bytes:
