@@ -9,13 +9,17 @@ _Progress: TypeAlias = Callable[[str, int, int], object]
 
 def of_matrix(
     distances: NDArray[Any],
-    label_ranks: NDArray[np.uint32] | None,
+    rtol: float,
+    label_rank: NDArray[np.uint32] | None,
     threads: int | None,
     progress: _Progress | None,
+    /,
 ) -> _Forest: ...
 def of_points(
     observations: tuple[Any, ...],
-    label_ranks: NDArray[np.uint32] | None,
+    rtol: float,
+    label_rank: NDArray[np.uint32] | None,
     threads: int | None,
     progress: _Progress | None,
+    /,
 ) -> _Forest: ...

@@ -191,7 +191,7 @@ impl Query<'_> {
         let none = u32x16::splat(simd, u32::MAX);
         let mut keys = [none; VECTORS];
         for v in 0..VECTORS {
-            let bounds = ((sums[v] - error).max(0.0) / inverses[v]).to_bits();
+            let bounds: u32x16<S> = ((sums[v] - error).max(0.0) / inverses[v]).bitcast();
             let slots = u32x16::from_fn(simd, |lane| (v * LANES + lane) as u32);
             keys[v] = sums[v].simd_le(limits[v]).select(bounds & !(SLOTS as u32 - 1) | slots, none);
         }

@@ -41,10 +41,6 @@ const LEAST_GAIN: usize = 8;
 /// A fractional power can fall only between arguments a few last places apart. This is 64 of them.
 const POWER_MARGIN: f64 = 64.0 * f64::EPSILON;
 
-pub fn forest(coordinates: &[f64], d: usize, norm: Norm, job: &Job) -> Result<Option<Vec<Edge>>> {
-    tree(coordinates, d, norm, Tolerance::EXACT, job)
-}
-
 /// The spanning tree of distinct rows, or None if comparing all pairs is quicker. It is the least, and
 /// ascends, in the order of edges snapped to `tolerance`; the lengths are the true ones.
 ///
