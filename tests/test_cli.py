@@ -279,6 +279,8 @@ def test_compare():
         ["one.gz", "three", "NA", "0", "0", "true"],
         ["'=two", "three", "NA", "1.5", "1.5", "true"],
     ]
+    run("cluster in.csv --metric euclidean --max-height 1 --save capped")
+    assert rows(run("compare one.gz capped").stdout)[1][2:] == ["NA"] * 4
     assert "in.csv: not a saved tree" in refused("compare one.gz in.csv")
     assert "overwrite" in refused("compare one.gz three -o three")
 

@@ -29,7 +29,7 @@ def run(
     trees = [read_tree(path, half_heights=half_heights) for path in paths]
     finite = [i for i, tree in enumerate(trees) if math.isfinite(tree.heights[-1])]
     for i in sorted(set(range(len(trees))).difference(finite)):
-        report.warn(f"Note: {paths[i]!r} has no finite root, and so no Gromov-Hausdorff distance")
+        report.warn(f"Note: {paths[i]!r} has no finite root, so its distances are NA")
     bounds = {}
     if len(finite) > 1:
         result = gromov_hausdorff_matrix(
@@ -46,7 +46,7 @@ def run(
     samples = [_samples(tree) for tree in trees]
     rows = [_HEADER]
     for i, j in combinations(range(len(trees)), 2):
-        same = samples[i] == samples[j]
+        same = (i, j) in bounds and samples[i] == samples[j]
         cophenetic = number_text(cophenetic_distance(trees[i], trees[j])) if same else "NA"
         names = [text_cell(paths[k], separator) for k in (i, j)]
         rows.append([*names, cophenetic, *bounds.get((i, j), ["NA"] * 3)])
