@@ -18,15 +18,15 @@ use crate::single::forest::{self, Edge};
 use crate::single::{self, spatial};
 use crate::space::kd::Norm;
 use crate::space::points::{
-    Condensed, Coordinates, Order, Points, RealMetric, Reals, Table, Values,
+    Condensed, Coordinates, Metric, Order, Points, RealMetric, Reals, Table, Values,
 };
 use crate::ties::Tolerance;
 use crate::{Error, Result};
 
 /// Tiles are as quick as any tree up to this many points, and need no copy.
 const FEW_POINTS: usize = 256;
-/// Up to this many points the matrix is small, and quicker than an index of centroids.
-const FEW_CENTROIDS: usize = 16;
+/// Up to this many, the matrix is no larger than an index of centroids, and quicker.
+const ROWS_PER_COLUMN: usize = 4;
 
 /// The merges, and each row's rank among siblings: by label if there are labels, else by content.
 pub fn merges(
@@ -35,7 +35,7 @@ pub fn merges(
     label_rank: Option<&[u32]>,
     job: &Job,
 ) -> Result<(Merges, Vec<u32>)> {
-    let is_euclidean = points.reals().is_some_and(|reals| reals.metric() == RealMetric::Euclidean);
+    let is_euclidean = points.metric() == Some(Metric::EUCLIDEAN);
     if settings.method.is_geometric() && !is_euclidean {
         return Err(Error::invalid(format!(
             "method '{}' works on centroids, so its metric must be 'euclidean' or 'precomputed'",
@@ -156,7 +156,7 @@ fn by_centroids(
     settings: &Settings,
     job: &Job,
 ) -> Result<Option<Merges>> {
-    if order.rows.len() <= FEW_CENTROIDS {
+    if order.rows.len() <= ROWS_PER_COLUMN * reals.n_columns() {
         return Ok(None);
     }
     let Some(coordinates) = Coordinates::new(reals, &order.distinct(), job)? else {
@@ -172,7 +172,8 @@ fn by_centroids(
     Ok(is_sound.then(|| order.merges_with_copies(merges, coordinates.scale, settings.ties)))
 }
 
-fn by_matrix(points: &Points, order: &Order, settings: &Settings, job: &Job) -> Result<Merges> {
+/// The merges of all the rows, from their condensed matrix.
+pub fn by_matrix(points: &Points, order: &Order, settings: &Settings, job: &Job) -> Result<Merges> {
     let rows: Vec<u32> = (0..points.n_points() as u32).collect();
     let condensed = Condensed::new(points, &rows, job)?;
     matrix::merges(&condensed.matrix()?, settings, Ranking::Known(&order.ranks()), job)

@@ -109,7 +109,9 @@ fn solve([a, b]: [&Space; 2], effort: Effort, job: &Job) -> Result<Bracket> {
             let distinct = [a.distinct_heights(), b.distinct_heights()];
             tree::solve(trees.into(), distinct, a.pairing(), lower, hint, effort, job)?
         }
-        None => metric::solve([a.square(job)?, b.square(job)?], lower, hint.as_deref(), effort, job)?,
+        None => {
+            metric::solve([a.square(job)?, b.square(job)?], lower, hint.as_deref(), effort, job)?
+        }
     };
     bracket.pairs.sort_unstable_by_key(|&[x, y]| u64::from(x) << 32 | u64::from(y));
     bracket.pairs.dedup();
@@ -139,4 +141,6 @@ fn ones(mut word: u64) -> impl Iterator<Item = usize> {
         bit
     })
 }
-fn knob(name: &str, default: f64) -> f64 { std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default) } //TRACE
+fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+} //TRACE

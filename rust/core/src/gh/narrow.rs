@@ -57,7 +57,15 @@ pub fn narrow<E: Engine>(
     job: &Job,
 ) -> Result<Bracket> {
     let contest = Contest { bracket: Mutex::new(bracket), effort, job };
-    let mut first = Worker { engine, contest: &contest, distances, allowance, soft_lower: 0.0, undecided: f64::INFINITY, is_stuck: false };
+    let mut first = Worker {
+        engine,
+        contest: &contest,
+        distances,
+        allowance,
+        soft_lower: 0.0,
+        undecided: f64::INFINITY,
+        is_stuck: false,
+    };
     // The cheap bound is often the answer.
     let lower = contest.bracket().lower;
     first.ask(lower, allowance)?;
@@ -155,7 +163,18 @@ impl<E: Engine> Worker<'_, E> {
         if is_open(self.bounds()) && !self.contest.effort.is_late() {
             let t0 = std::time::Instant::now(); //TRACE
             let outcome = self.engine.decide(&mut Probe::new(self.contest, epsilon, steps));
-            if std::env::var("GH_TRACE").is_ok() { eprintln!("{:?} eps {epsilon:.6} steps {steps} {:?} {}", self.bounds(), t0.elapsed(), match &outcome { Ok(Some(_)) => "found", Ok(None) => "refuted", _ => "?" }); } //TRACE
+            if std::env::var("GH_TRACE").is_ok() {
+                eprintln!(
+                    "{:?} eps {epsilon:.6} steps {steps} {:?} {}",
+                    self.bounds(),
+                    t0.elapsed(),
+                    match &outcome {
+                        Ok(Some(_)) => "found",
+                        Ok(None) => "refuted",
+                        _ => "?",
+                    }
+                );
+            } //TRACE
             match outcome {
                 Ok(Some(witness)) => self.contest.bracket().offer(witness),
                 Ok(None) => {

@@ -148,4 +148,6 @@ fn merge_heights(tree: &Dendrogram) -> Vec<f64> {
     heights
 }
 
-fn recognise(_: &Matrix, _: &Job) -> Result<Option<Dendrogram>> { Ok(None) } //SHIM
+fn recognise(_: &Matrix, _: &Job) -> Result<Option<Dendrogram>> {
+    Ok(None)
+} //SHIM

@@ -12,7 +12,7 @@ use fearless_simd::{f32x16, prelude::*, u32x16};
 use super::lines::{ABSENT, BLOCK, Line, Lines, Vector, WORD};
 use super::square::Square;
 use crate::gh::probe::{Attempt, Halt, Probe};
-use crate::gh::{Pair, ones, knob};
+use crate::gh::{Pair, knob, ones};
 use crate::vectorized;
 
 /// Lines with at most this many partners are kept arc consistent (benches/suites/gh.py, graphs).
@@ -71,7 +71,14 @@ impl<'a> Search<'a> {
             decisions: Vec::new(),
             chosen: Vec::new(),
             random: None,
-            k: [knob("FEW", 4.), knob("CAUSE", 1.), knob("DECAY", 0.9), knob("RESTART", 100.), knob("STICK", 0.), knob("GUIDE", 16.)],
+            k: [
+                knob("FEW", 4.),
+                knob("CAUSE", 1.),
+                knob("DECAY", 0.9),
+                knob("RESTART", 100.),
+                knob("STICK", 0.),
+                knob("GUIDE", 16.),
+            ],
         }
     }
 
@@ -120,7 +127,8 @@ impl<'a> Search<'a> {
             let line = self.lines.list[place];
             let own = spaces[line.side].eccentricities[line.point as usize];
             let others = spaces[1 - line.side].eccentricities.chunks(WORD);
-            for (vector, others) in self.stack[self.lines.vectors_of(place)].iter_mut().zip(others) {
+            for (vector, others) in self.stack[self.lines.vectors_of(place)].iter_mut().zip(others)
+            {
                 for (bit, other) in others.iter().enumerate() {
                     vector.0[place % BLOCK] |= u32::from((own - other).abs() <= epsilon) << bit;
                 }
@@ -236,7 +244,8 @@ impl<'a> Search<'a> {
         let mut partners = [0; FEW_PARTNERS];
         let (mut count, mut cause) = (0, None);
         // A fresh decision is the first thing to revise.
-        let mut next = self.decisions.last().filter(|d| d.chosen == self.chosen.len()).map(|d| d.line);
+        let mut next =
+            self.decisions.last().filter(|d| d.chosen == self.chosen.len()).map(|d| d.line);
         loop {
             if let Some(line) = next {
                 count = 0;
@@ -294,14 +303,19 @@ impl<'a> Search<'a> {
     /// Keeps the pairs that are in any of some cached tables, or all if there are none. Returns
     /// the hardest line among those due for revision, and among those not covered.
     #[inline(always)]
-    fn restrict<S: Simd, const N: usize>(&mut self, simd: S, starts: [usize; N]) -> [Option<usize>; 2] {
+    fn restrict<S: Simd, const N: usize>(
+        &mut self,
+        simd: S,
+        starts: [usize; N],
+    ) -> [Option<usize>; 2] {
         let (top, len, words) = (self.top(), self.lines.table_len(), self.lines.words);
         let (table, marks) = self.stack[top..][..len + self.lines.blocks].split_at_mut(len);
         let tables = starts.map(|start| &self.lines.cache[start..][..len]);
         let (none, zero) = (u32x16::splat(simd, u32::MAX), u32x16::splat(simd, 0));
         let (mut unrevised, mut uncovered) = (none, none);
         let mut places = u32x16::from_fn(simd, |lane| lane as u32);
-        for (block, (marks, ease)) in marks.iter().zip(self.ease.as_chunks::<BLOCK>().0).enumerate() {
+        for (block, (marks, ease)) in marks.iter().zip(self.ease.as_chunks::<BLOCK>().0).enumerate()
+        {
             let mut counts = zero;
             for at in block * words..(block + 1) * words {
                 let mut allowed = if N == 0 { none } else { zero };
@@ -312,7 +326,8 @@ impl<'a> Search<'a> {
                 allowed.store_slice(&mut table[at].0);
                 counts += allowed.count_ones();
             }
-            let scores = counts.cast_signed().to_float::<f32x16<S>>() * f32x16::from_slice(simd, ease);
+            let scores =
+                counts.cast_signed().to_float::<f32x16<S>>() * f32x16::from_slice(simd, ease);
             let keys = scores.to_bits() & !PLACE_BITS | places;
             let marks = u32x16::from_slice(simd, &marks.0);
             unrevised = unrevised.min(counts.simd_lt(marks).select(keys, none));
@@ -331,13 +346,15 @@ impl<'a> Search<'a> {
         let guides = &self.chosen[..self.chosen.len().min(self.k[5] as usize)];
         let eccentricity = own.eccentricities[point as usize];
         let scale = eccentricity.recip();
-        let mut random = self.random.as_mut().filter(|_| self.decisions.is_empty()).map(|r| r.fork());
+        let mut random =
+            self.random.as_mut().filter(|_| self.decisions.is_empty()).map(|r| r.fork());
         let (mut best, mut steps) = ((f64::INFINITY, ABSENT), 0);
         for partner in self.partners(line) {
             if partner == self.favourites[line] && random.is_none() {
                 return partner;
             }
-            let mut cost = ((eccentricity - other.eccentricities[partner as usize]) * scale).powi(2);
+            let mut cost =
+                ((eccentricity - other.eccentricities[partner as usize]) * scale).powi(2);
             for guide in guides {
                 let gap = own.row(guide[side])[point as usize]
                     - other.row(guide[1 - side])[partner as usize];

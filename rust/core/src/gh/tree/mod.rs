@@ -74,7 +74,14 @@ pub fn solve(
         }
     }
     let engine = Climber { ladder: &ladder, searches: Vec::new(), seed: 0 };
-    narrow(bracket, engine, &Distances(Some(distinct)), 100_000 + 200 * leaves + 3_000 * leaves.min(1000), effort, job)
+    narrow(
+        bracket,
+        engine,
+        &Distances(Some(distinct)),
+        100_000 + 200 * leaves + 3_000 * leaves.min(1000),
+        effort,
+        job,
+    )
 }
 
 /// Ever larger tops, made when first needed. The last is the whole.
@@ -90,7 +97,9 @@ impl<'a> Ladder<'a> {
         let floor = pairing.self_distance();
         let mut cuts = Vec::new();
         let mut kept = FIRST_TOP;
-        while pairing == Pairing::Correspondence && 2 * kept < distinct[0].len().max(distinct[1].len()) {
+        while pairing == Pairing::Correspondence
+            && 2 * kept < distinct[0].len().max(distinct[1].len())
+        {
             let [a, b] = distinct.map(|heights| heights[heights.len().saturating_sub(kept)]);
             cuts.push(a.max(b));
             kept *= 4;
@@ -114,9 +123,19 @@ impl Searches {
         Self { splitter: Splitter::new(seed), placer: Placer::new(tops, seed) }
     }
 
-    fn decide(&mut self, tops: &Tops, reach: &[Level], probe: &mut Probe) -> Attempt<Option<Vec<Pair>>> {
-        let Some(placer) = &mut self.placer else { return self.splitter.decide(tops, reach, probe) };
-        match probe.within((probe.left() as f64 * crate::gh::knob("SPLIT", 0.5)) as usize, |probe| self.splitter.decide(tops, reach, probe))? {
+    fn decide(
+        &mut self,
+        tops: &Tops,
+        reach: &[Level],
+        probe: &mut Probe,
+    ) -> Attempt<Option<Vec<Pair>>> {
+        let Some(placer) = &mut self.placer else {
+            return self.splitter.decide(tops, reach, probe);
+        };
+        match probe
+            .within((probe.left() as f64 * crate::gh::knob("SPLIT", 0.5)) as usize, |probe| {
+                self.splitter.decide(tops, reach, probe)
+            })? {
             Some(answer) => Ok(answer),
             None => placer.decide(reach, probe),
         }
@@ -146,11 +165,14 @@ impl Engine for Climber<'_> {
                 return Ok(search(grounded, floor, probe)?.map(|pairs| tops.lift(&pairs)));
             }
             // A search that is stuck on one rung must not starve the others.
-            if let Some(None) = probe.within(probe.left() / 4, |probe| search(raised, cut, probe))? {
+            if let Some(None) =
+                probe.within(probe.left() / 4, |probe| search(raised, cut, probe))?
+            {
                 return Ok(None);
             }
             if cut <= probe.epsilon {
-                let found = probe.within(probe.left() / 2, |probe| search(grounded, floor, probe))?;
+                let found =
+                    probe.within(probe.left() / 2, |probe| search(grounded, floor, probe))?;
                 if let Some(Some(pairs)) = found {
                     return Ok(Some(tops.lift(&pairs)));
                 }

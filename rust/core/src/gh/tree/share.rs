@@ -141,7 +141,8 @@ impl Shares {
         }
         // The second half most likely draws on the largest of its groups.
         let groups = self.blocks.chunk_by(|a, b| a.groups[1] == b.groups[1]);
-        let largest = groups.max_by_key(|group| group[group.len() - 1].leaves.end - group[0].leaves.start);
+        let largest =
+            groups.max_by_key(|group| group[group.len() - 1].leaves.end - group[0].leaves.start);
         let kept = largest.and_then(|group| group[0].groups[1]);
         let strays = self.blocks.iter().filter(|block| block.groups[1] != kept).count();
         let (mut start, mut steps) = (0, 0);
@@ -162,17 +163,29 @@ impl Shares {
             }
             let missed = strays - (pool.len() - self.order.len());
             random.shuffle(&mut self.order);
-            if k[6] > 0. { self.order.sort_by_cached_key(|&at| -((pool[at].leaves.len() as f32 * (1. + random.f32() * k[6]) * 16.) as i32)); }
+            if k[6] > 0. {
+                self.order.sort_by_cached_key(|&at| {
+                    -((pool[at].leaves.len() as f32 * (1. + random.f32() * k[6]) * 16.) as i32)
+                });
+            }
             let mut cost = fit.cost(&self.least, &self.most, k[2]);
-            let flipped = |fit: Misfit, block: &Block| fit.moved(&block.profile, &block.counts, 2 * block.guess as i32 - 1);
+            let flipped = |fit: Misfit, block: &Block| {
+                fit.moved(&block.profile, &block.counts, 2 * block.guess as i32 - 1)
+            };
             for sweep in 0..k[3] as usize {
                 let before = cost;
                 for (turn, &at) in self.order.iter().enumerate() {
                     let alone = flipped(fit, &pool[at]);
                     let mut best = (alone.cost(&self.least, &self.most, k[2]), None);
                     if sweep > 0 && pool[at].guess == 0 {
-                        for &other in self.order[turn..].iter().chain(&self.order[..turn]).filter(|&&other| pool[other].guess == 1).take(32) {
-                            let cost = flipped(alone, &pool[other]).cost(&self.least, &self.most, k[2]);
+                        for &other in self.order[turn..]
+                            .iter()
+                            .chain(&self.order[..turn])
+                            .filter(|&&other| pool[other].guess == 1)
+                            .take(32)
+                        {
+                            let cost =
+                                flipped(alone, &pool[other]).cost(&self.least, &self.most, k[2]);
                             steps += 5;
                             if cost < best.0 {
                                 best = (cost, Some(other));
@@ -231,7 +244,8 @@ impl Shares {
     }
 
     fn enter_pool(&mut self, pool: Range<usize>) -> bool {
-        if self.is_first_half_a_leaf && pool.len() == 1 && self.blocks[pool.start].leaves.len() == 1 {
+        if self.is_first_half_a_leaf && pool.len() == 1 && self.blocks[pool.start].leaves.len() == 1
+        {
             if self.blocks[pool.start].is_dominated {
                 return false;
             }

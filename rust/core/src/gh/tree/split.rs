@@ -70,7 +70,19 @@ impl Splitter {
             key: Vec::new(),
             sorted: Default::default(),
             random: fastrand::Rng::with_seed(seed),
-            k: [knob("G0", 1.), knob("G1", 1.), knob("G2", 10.), knob("G3", 3.), knob("G4", 0.5), knob("G5", 0.), knob("G6", 0.), knob("G7", 100.), knob("G8", 2.), knob("G9", 1.)].map(|k| k as f32),
+            k: [
+                knob("G0", 1.),
+                knob("G1", 1.),
+                knob("G2", 10.),
+                knob("G3", 3.),
+                knob("G4", 0.5),
+                knob("G5", 0.),
+                knob("G6", 0.),
+                knob("G7", 100.),
+                knob("G8", 2.),
+                knob("G9", 1.),
+            ]
+            .map(|k| k as f32),
         }
     }
 
@@ -89,7 +101,8 @@ impl Splitter {
         let mut succeeded = self.open([0..middle, middle..tops.len()], reach, probe)?;
         while let Some(top) = self.depth.checked_sub(1) {
             if !succeeded && self.frames[top].due < probe.spent() {
-                self.depth = 1 + self.frames[..top].partition_point(|frame| frame.due >= probe.spent());
+                self.depth =
+                    1 + self.frames[..top].partition_point(|frame| frame.due >= probe.spent());
                 self.guess(probe)?;
                 continue;
             }
@@ -185,13 +198,15 @@ impl Splitter {
         }
         let frame = &mut self.frames[self.depth];
         let insides = halves.each_ref().map(|half| &self.gaps[half.start + 1..half.end]);
-        let [own, other] = [tall, 1 - tall].map(|side| &self.sorted[side][longest - gaps[side].len()..]);
+        let [own, other] =
+            [tall, 1 - tall].map(|side| &self.sorted[side][longest - gaps[side].len()..]);
         let level = reach[heights[tall] as usize];
         vectorized!({
             let ideal = Ideal::new(insides[0], own, other, reach, &self.k);
             frame.shares.reset(insides, gaps[1 - tall], other, level, reach, &ideal);
         });
-        frame.patience = (self.k[7] * ((own.len() + other.len() + 10) as f32).powf(self.k[8])) as usize;
+        frame.patience =
+            (self.k[7] * ((own.len() + other.len() + 10) as f32).powf(self.k[8])) as usize;
         (frame.parts, frame.tall, frame.halves) = (parts, tall, halves);
         (frame.stacked, frame.paired) = (self.leaves.len(), self.pairs.len());
         self.depth += 1;
@@ -204,7 +219,8 @@ impl Splitter {
         let frame = &mut frames[0];
         let due = probe.spent().saturating_add(frame.patience);
         frame.due = above.last().map_or(due, |parent| due.min(parent.due));
-        frame.patience = frame.patience.saturating_add((frame.patience as f32 * self.k[9]) as usize);
+        frame.patience =
+            frame.patience.saturating_add((frame.patience as f32 * self.k[9]) as usize);
         probe.spend(300 + vectorized!(frame.shares.restart(&mut self.random, &self.k)))
     }
 

@@ -68,7 +68,9 @@ impl<'a> Tops<'a> {
     /// Extends a correspondence between the tops: a cluster's leaves share a partner of its first.
     pub fn lift(&self, top_pairs: &[Pair]) -> Witness {
         let first_leaves = |pair: &Pair| {
-            [0, 1].map(|side| self.chains[side].leaves[self.starts[side][pair[side] as usize] as usize])
+            [0, 1].map(|side| {
+                self.chains[side].leaves[self.starts[side][pair[side] as usize] as usize]
+            })
         };
         let mut pairs: Vec<Pair> = top_pairs.iter().map(first_leaves).collect();
         for (side, (starts, chain)) in self.starts.iter().zip(self.chains).enumerate() {

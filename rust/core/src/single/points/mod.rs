@@ -43,7 +43,8 @@ pub fn tree(points: &Points, rows: &[u32], tolerance: Tolerance, job: &Job) -> R
 }
 
 /// The same, given the trees of the two parts, old and new, that make up `rows`. Only pairs across
-/// are measured, and it is quicker if the old part is the larger.
+/// are measured, and it is quicker if the old part is the larger. The new part's tree is only added
+/// to the edges found, so it may be any edges at all.
 pub fn join(
     points: &Points,
     rows: &[u32],
@@ -111,6 +112,7 @@ impl Search<'_> {
         let known = old.tree.iter().chain(new.tree);
         let mut edges: Vec<Edge> = known.map(|edge| edge.snapped(self.tolerance)).collect();
         if old.members.is_empty() || new.members.is_empty() {
+            keep_spanning(rows.len(), &mut edges);
             return Ok(edges);
         }
         let walk = Walk::new(rows.len(), &edges[..old.tree.len()], old.members[0]);

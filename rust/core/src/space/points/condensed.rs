@@ -11,8 +11,8 @@ use crate::runtime::{Buffer, Job, parallel};
 use crate::space::matrix::{Entries, Layout, Matrix, condensed_start, pair_count};
 use crate::{Result, vectorized};
 
-/// Short rows take thin bands, so that fresh pages are filled while they are in the cache. Long
-/// ones take thick bands, which lay each panel out less often ("pdist", "average, cosine").
+/// Thick bands lay each panel out less often, and seldom have two threads fault in one huge page
+/// ("pdist, cityblock"). Each thread still gets a few.
 const BAND_ROWS: std::ops::RangeInclusive<usize> = 64..=512;
 
 /// A condensed matrix in the narrowest type that holds it exactly.
@@ -71,8 +71,8 @@ fn fill<T: Send>(
     assert_eq!(out.len(), pair_count(n));
     job.begin("distances", out.len());
     let width = points.panel_width();
-    let height = (4 * points.depth()).min(n / (4 * parallel::threads()));
-    let height = height.clamp(*BAND_ROWS.start(), *BAND_ROWS.end()).next_multiple_of(TILE_ROWS);
+    let height = (n / (3 * parallel::threads())).clamp(*BAND_ROWS.start(), *BAND_ROWS.end());
+    let height = height.next_multiple_of(TILE_ROWS);
     let bands = (0..n).step_by(height).map(move |top| {
         let bottom = n.min(top + height);
         let len = pair_count(n - top) - pair_count(n - bottom);

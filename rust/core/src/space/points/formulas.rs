@@ -15,14 +15,12 @@ pub trait Formula: Copy {
 
     /// The distances of `N` pairs of rows, whose sums advance side by side.
     #[inline(always)]
-    fn of_pairs<const N: usize>(self, pairs: [[&[f64]; 2]; N]) -> [f64; N] {
+    fn of_pairs<const N: usize>(self, mut pairs: [[&[f64]; 2]; N]) -> [f64; N] {
         let d = pairs[0][0].len();
-        let pairs = pairs.map(|[a, b]| [&a[..d], &b[..d]]);
+        unrolled!(p < N => pairs[p] = [&pairs[p][0][..d], &pairs[p][1][..d]]);
         let mut sums = [[0.0; 2]; N];
         for k in 0..d {
-            for (sums, [a, b]) in sums.iter_mut().zip(pairs) {
-                *sums = self.add(*sums, a[k], b[k]);
-            }
+            unrolled!(p < N => sums[p] = self.add(sums[p], pairs[p][0][k], pairs[p][1][k]));
         }
         sums.map(|sums| self.distance(sums))
     }

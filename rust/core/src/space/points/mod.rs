@@ -40,16 +40,28 @@ use crate::runtime::Job;
 use crate::space::matrix::Matrix;
 use crate::{Error, Result};
 
+/// Writes the distances from a row to each of some points.
+pub type RowMeasure<'a> = Box<dyn FnMut(u32, &mut [f64]) + 'a>;
+
+/// A source of distances other than a dense table. It must keep the invariant of [`Points`].
+pub trait Foreign: Sync {
+    fn panel<'a>(&'a self, points: &'a [u32]) -> RowMeasure<'a>;
+}
+
 /// Distances that were computed elsewhere, between the rows in canonical order.
 struct Given<'a> {
     matrix: Matrix<'a>,
     rank: Vec<u32>,
 }
 
-impl Given<'_> {
-    #[inline]
-    fn get(&self, a: u32, b: u32) -> f64 {
-        self.matrix.get(self.rank[a as usize] as usize, self.rank[b as usize] as usize)
+impl Foreign for Given<'_> {
+    fn panel<'a>(&'a self, points: &'a [u32]) -> RowMeasure<'a> {
+        let rank = |row: u32| self.rank[row as usize] as usize;
+        Box::new(move |row, out| {
+            for (distance, &other) in out.iter_mut().zip(points) {
+                *distance = self.matrix.get(rank(row), rank(other));
+            }
+        })
     }
 }
 
@@ -57,10 +69,12 @@ enum Form<'a> {
     Reals(Reals<'a>),
     Discrete(Discrete),
     Given(Given<'a>),
+    Foreign(&'a dyn Foreign),
 }
 
 pub struct Points<'a> {
     table: Table<'a>,
+    metric: Option<Metric>,
     form: Form<'a>,
 }
 
@@ -73,7 +87,7 @@ impl<'a> Points<'a> {
                 Form::Discrete(Discrete::new(&table, metric, is_packed, job)?)
             }
         };
-        Ok(Self { table, form })
+        Ok(Self { table, metric: Some(metric), form })
     }
 
     /// For a metric that is not built in. `matrix` is over the rows as [`Order::of`] sorts them,
@@ -83,7 +97,17 @@ impl<'a> Points<'a> {
             return Err(Error::invalid("the distances do not match the observations"));
         }
         let rank = Order::of(&table, None, job)?.rank();
-        Ok(Self { table, form: Form::Given(Given { matrix, rank }) })
+        Ok(Self { table, metric: None, form: Form::Given(Given { matrix, rank }) })
+    }
+
+    /// `table` only ranks the points: its rows are equal and ordered as theirs are.
+    pub fn foreign(table: Table<'a>, measure: &'a dyn Foreign) -> Self {
+        Self { table, metric: None, form: Form::Foreign(measure) }
+    }
+
+    /// None unless it is built in.
+    pub fn metric(&self) -> Option<Metric> {
+        self.metric
     }
 
     pub fn table(&self) -> &Table<'a> {
@@ -100,11 +124,11 @@ impl<'a> Points<'a> {
     }
 
     /// The 64-bit words that a kernel reads for each point.
-    fn depth(&self) -> usize {
+    pub fn depth(&self) -> usize {
         match &self.form {
             Form::Reals(reals) => reals.n_columns(),
             Form::Discrete(discrete) => discrete.depth(),
-            Form::Given(_) => 0,
+            Form::Given(_) | Form::Foreign(_) => 0,
         }
     }
 

@@ -2,13 +2,13 @@
 
 use super::discrete::{Discrete, DiscreteStrips};
 use super::strips::{Strips, Tile};
-use super::{Form, Given, Points, Reals};
+use super::{Foreign, Form, Points, Reals, RowMeasure};
 use crate::Result;
 
 enum Columns<'a> {
     Reals(&'a Reals<'a>, Strips<f64>),
     Discrete(&'a Discrete, DiscreteStrips),
-    Given(&'a Given<'a>),
+    Foreign(RowMeasure<'a>),
 }
 
 /// Some points, laid out so that any rows can be measured against all of them at once.
@@ -34,7 +34,10 @@ impl<'a> Panel<'a> {
                 (columns.strips.tile(), Columns::Discrete(discrete, columns))
             }
             Form::Given(given) => {
-                (Strips::<f64>::new(points, 0, &mut |_, _| ())?.tile(), Columns::Given(given))
+                (Tile::new::<f64>(points.len()), Columns::Foreign(given.panel(points)))
+            }
+            Form::Foreign(foreign) => {
+                (Tile::new::<f64>(points.len()), Columns::Foreign(foreign.panel(points)))
             }
         };
         Ok(Self { points, columns, tile })
@@ -52,10 +55,9 @@ impl<'a> Panel<'a> {
                 }
             }
             Columns::Discrete(discrete, columns) => discrete.fill(columns, rows, first, tile),
-            Columns::Given(given) => {
+            Columns::Foreign(measure) => {
                 for (r, &row) in rows.iter().enumerate() {
-                    let cells = tile.row_mut(r)[first..].iter_mut().zip(others);
-                    cells.for_each(|(distance, &other)| *distance = given.get(row, other));
+                    measure(row, &mut tile.row_mut(r)[..self.points.len()]);
                 }
             }
         }

@@ -60,6 +60,12 @@ pub struct Tile {
 }
 
 impl Tile {
+    pub fn new<T>(n_points: usize) -> Self {
+        let strips = (n_points * size_of::<T>()).div_ceil(size_of::<Line>());
+        let stride = strips.next_multiple_of(BLOCK_STRIPS);
+        Self { lines: vec![Line::zeroed(); TILE_ROWS * stride], stride }
+    }
+
     /// One result per lane. Those past the last point mean nothing.
     #[inline(always)]
     pub fn row<T: Pod>(&self, row: usize) -> &[T] {
@@ -117,8 +123,7 @@ impl<T: Pod> Strips<T> {
     }
 
     pub fn tile(&self) -> Tile {
-        let stride = self.n_strips.next_multiple_of(BLOCK_STRIPS);
-        Tile { lines: vec![Line::zeroed(); TILE_ROWS * stride], stride }
+        Tile::new::<T>(self.n_strips * Self::LANES)
     }
 
     /// The place for the cells of the next tile's rows.

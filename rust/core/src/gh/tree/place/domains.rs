@@ -54,7 +54,8 @@ impl<'a, const W: usize> Domains<'a, W> {
         let steps = 100 * W * (shapes[0].n_leaves + shapes[1].n_leaves);
         let mut domains = Self { sides, trail: Vec::new(), epoch: 0, pending: Vec::new(), steps };
         for side in 0..2 {
-            for (node, fitting) in domains.fitting_hosts(side, reach).into_iter().enumerate().rev() {
+            for (node, fitting) in domains.fitting_hosts(side, reach).into_iter().enumerate().rev()
+            {
                 domains.restrict(Spot { side, node: shapes[side].n_leaves + node }, fitting);
             }
         }
@@ -74,7 +75,9 @@ impl<'a, const W: usize> Domains<'a, W> {
         let mut merges = other.inner().peekable();
         let fitting = own.inner().map(|node| {
             let level = own.nodes[node].level;
-            while let Some(host) = merges.next_if(|&at| reach[other.nodes[at].level as usize] <= level) {
+            while let Some(host) =
+                merges.next_if(|&at| reach[other.nodes[at].level as usize] <= level)
+            {
                 hosts[other.nodes[host].leaves.end - 1] = host;
             }
             let mut fitting = Bits::NONE;

@@ -28,7 +28,8 @@ impl<const W: usize> Matching<W> {
         let own = &domains.sides[side];
         let (nodes, m) = (&own.shape.nodes, domains.sides[1 - side].shape.n_leaves);
         let is_class = |&node: &usize| {
-            own.demands[node] == 1 && (nodes[node].parent == node || own.demands[nodes[node].parent] > 1)
+            own.demands[node] == 1
+                && (nodes[node].parent == node || own.demands[nodes[node].parent] > 1)
         };
         let mut classes: Vec<usize> = (0..nodes.len()).filter(is_class).collect();
         classes.sort_by_key(|&node| nodes[node].leaves.start);
@@ -64,7 +65,9 @@ impl<const W: usize> Matching<W> {
         let mut has_lost = false;
         for class in 0..self.classes.len() {
             let partner = self.partners[class];
-            if partner != FREE && !domains.sides[self.side].domains[self.classes[class]].partners.contains(partner) {
+            if partner != FREE
+                && !domains.sides[self.side].domains[self.classes[class]].partners.contains(partner)
+            {
                 (self.partners[class], self.owners[partner]) = (FREE, FREE);
                 self.free.insert(partner);
             }

@@ -17,8 +17,8 @@ use self::domains::{Domains, Spot};
 use self::matching::Matching;
 use self::shape::Shape;
 use super::top::{Level, Tops};
-use crate::gh::{Pair, knob};
 use crate::gh::probe::{Attempt, Probe};
+use crate::gh::{Pair, knob};
 
 pub const MAX_LEAVES: usize = 1024;
 
@@ -52,7 +52,17 @@ impl Placer {
             (0..n).map(|leaf| leaf * m / n).collect()
         });
         let random = fastrand::Rng::with_seed(seed);
-        let k = [knob("K0", 1.), knob("K1", 1.), knob("K2", 0.9), knob("K3", 30.), knob("K4", 1.), knob("K5", 1.), knob("K6", 1.), knob("K7", 1.2)].map(|k| k as f32);
+        let k = [
+            knob("K0", 1.),
+            knob("K1", 1.),
+            knob("K2", 0.9),
+            knob("K3", 30.),
+            knob("K4", 1.),
+            knob("K5", 1.),
+            knob("K6", 1.),
+            knob("K7", 1.2),
+        ]
+        .map(|k| k as f32);
         Some(Self { shapes, lessons: Lessons { weights, favourites, random, k } })
     }
 
@@ -105,7 +115,24 @@ impl<'a, const W: usize> Search<'a, W> {
             self.lessons.weights[spot.side][spot.node] += k[0];
             self.lessons.weights[culprit.side][culprit.node] += k[1];
             failures += 1;
-            if k[0] == 1.001 { let d = |s: Spot| { let o = &self.domains.sides[s.side]; format!("s{} {:?} lvl {} dem {}", s.side, o.shape.nodes[s.node].leaves, o.shape.nodes[s.node].level, o.demands[s.node]) }; eprintln!("depth {} {} host {host:?} culprit {}", self.decisions.len(), d(spot), d(culprit)); } //TRACE
+            if k[0] == 1.001 {
+                let d = |s: Spot| {
+                    let o = &self.domains.sides[s.side];
+                    format!(
+                        "s{} {:?} lvl {} dem {}",
+                        s.side,
+                        o.shape.nodes[s.node].leaves,
+                        o.shape.nodes[s.node].level,
+                        o.demands[s.node]
+                    )
+                };
+                eprintln!(
+                    "depth {} {} host {host:?} culprit {}",
+                    self.decisions.len(),
+                    d(spot),
+                    d(culprit)
+                );
+            } //TRACE
             if failures as f32 > restart && !self.decisions.is_empty() {
                 (failures, restart) = (0, restart * k[7]);
                 self.domains.undo(self.decisions[0].mark);
@@ -124,7 +151,9 @@ impl<'a, const W: usize> Search<'a, W> {
             for matching in &mut self.matchings {
                 matching.repair(&mut self.domains)?;
             }
-            if self.lessons.k[6] == 0. || !self.matchings.iter_mut().any(|matching| matching.reserve(&mut self.domains)) {
+            if self.lessons.k[6] == 0.
+                || !self.matchings.iter_mut().any(|matching| matching.reserve(&mut self.domains))
+            {
                 return Ok(());
             }
         }
@@ -136,7 +165,8 @@ impl<'a, const W: usize> Search<'a, W> {
         for (side, own) in self.domains.sides.iter().enumerate() {
             self.domains.steps += own.shape.n_leaves;
             for node in own.shape.inner().filter(|&node| own.domains[node].hosts > 1) {
-                let score = (own.demands[node] as f32).powf(k[4]) * (1.0 + self.lessons.weights[side][node])
+                let score = (own.demands[node] as f32).powf(k[4])
+                    * (1.0 + self.lessons.weights[side][node])
                     / (own.domains[node].hosts as f32).powf(k[5]);
                 if score > best.0 {
                     best = (score, Some(Spot { side, node }));
@@ -144,7 +174,9 @@ impl<'a, const W: usize> Search<'a, W> {
             }
         }
         best.1.or_else(|| {
-            let leaves = |side: usize| (0..self.domains.sides[side].shape.n_leaves).map(move |node| Spot { side, node });
+            let leaves = |side: usize| {
+                (0..self.domains.sides[side].shape.n_leaves).map(move |node| Spot { side, node })
+            };
             leaves(0).chain(leaves(1)).find(|&leaf| self.domains.hosts(leaf).len() > 1)
         })
     }
@@ -161,7 +193,8 @@ impl<'a, const W: usize> Search<'a, W> {
         let mut best = (-1.0, 0..0);
         self.domains.hosts(spot).for_each(|last| {
             let host = self.domains.host(spot, last);
-            let back = other.partners[classes(other, &host)].iter().filter(|at| leaves.contains(at));
+            let back =
+                other.partners[classes(other, &host)].iter().filter(|at| leaves.contains(at));
             let votes = (matched & Bits::run(host.clone())).len() + back.count();
             let score = votes as f32 + self.lessons.random.f32();
             if score > best.0 {
@@ -178,7 +211,8 @@ impl<'a, const W: usize> Search<'a, W> {
             for (node, favourite) in self.lessons.favourites[side].iter_mut().enumerate() {
                 let partners = self.domains.partners(Spot { side, node });
                 let matched = matching.partners[matching.classes_before[node + 1] - 1];
-                let partner = partners.first().filter(|_| !partners.contains(matched)).unwrap_or(matched);
+                let partner =
+                    partners.first().filter(|_| !partners.contains(matched)).unwrap_or(matched);
                 *favourite = matched;
                 let mut pair = [node as u32, partner as u32];
                 pair.swap(0, side);
