@@ -74,6 +74,22 @@ def test_every_metric_name_of_scipys(metric):
         assert_same_matrix(ul.linkage(X, "average", metric.upper()), theirs)
 
 
+def test_dice_of_fractions_is_scipys():
+    X = np.random.default_rng(0).random((12, 5))
+    assert_same_matrix(ul.linkage(X, "average", "dice"), hierarchy.linkage(X, "average", "dice"))
+
+
+def test_identical_rows_are_at_zero_under_any_metric():
+    assert ul.linkage([[1, 0], [1, 0], [0, 1]], metric="russellrao")[0].tolist() == [0, 1, 0, 2]
+    assert ul.linkage([[1, 0], [0, 0], [0, 0]], metric="braycurtis")[0].tolist() == [1, 2, 0, 2]
+
+
+@pytest.mark.parametrize("method", ["single", "average"])
+def test_an_infinite_distance_from_a_function_is_named(method):
+    with pytest.raises(ValueError, match=r"only finite values.*\(1, 3\)"):
+        ul.linkage([[5], [9], [3], [1]], method, lambda u, v: np.inf if abs(u - v) == 8 else 1)
+
+
 def test_a_function_gets_float64_rows():
     X = np.random.default_rng(0).integers(256, size=(12, 5), dtype=np.uint8)
 
@@ -123,6 +139,7 @@ def test_any_index_is_accepted(index):
         (([[0], [1]], "single", "nearness"), "(?i)unknown.*nearness"),
         ((np.ones((2, 2, 2)),), "must be 1 or 2 dimensional"),
         ((3.0,), "must be 1 or 2 dimensional"),
+        ((None,), "must be 1 or 2 dimensional"),
         (([],), "empty distance matrix"),
         (([[1, 2]],), "empty distance matrix"),
         ((np.ones((0, 2)),), "empty distance matrix"),

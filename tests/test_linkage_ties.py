@@ -179,10 +179,10 @@ def test_a_complete_cluster_is_no_wider_than_its_height():
 @pytest.mark.parametrize("method", [method for method in METHODS if method not in GEOMETRIC])
 def test_identical_rows_merge_before_others_at_zero(method):
     X = np.random.default_rng(8).permutation(np.tile([[1, 0], [2, 0], [4, 0], [0, 1]], (4, 1)))
-    labels = hierarchy.cut_tree(
-        ul.linkage(X, method, "cosine") + np.outer(range(15), [0, 0, 1, 0]), 4
-    )
-    assert hierarchy.is_isomorphic(labels.ravel(), contents(X))
+    names = contents(X).tolist()
+    for a, b in ul.linkage(X, method, "cosine")[:12, :2].astype(int):
+        assert names[a] == names[b]
+        names.append(names[a])
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -70,6 +70,14 @@ def test_metrics(metric):
     assert_same_fit(X, n_clusters=5, linkage="average", metric=metric)
 
 
+@pytest.mark.parametrize("metric", ["dice", "jaccard", "matching", "russellrao", "sokalsneath"])
+def test_single_linkage_reads_numbers_as_booleans(metric):
+    counts = np.random.default_rng(3).integers(3, size=(20, 40))
+    options = {"linkage": "single", "metric": metric, "compute_distances": True}
+    theirs = cluster.AgglomerativeClustering(**options).fit(counts)
+    assert_allclose(AgglomerativeClustering(**options).fit(counts).distances_, theirs.distances_)
+
+
 def test_haversine_and_precomputed():
     assert_same_fit(X[:, :2] / 4, linkage="single", metric="haversine")
     assert_same_fit(pairwise_distances(X), linkage="complete", metric="precomputed")

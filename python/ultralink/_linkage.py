@@ -133,6 +133,9 @@ def as_space(array: Array, metric: Metric) -> Array | _observations.Prepared:
             return _input.as_distances(array)
         metric = metric.lower()
         metric = _SCIPY_ALIASES.get(metric, metric)
+        if metric == "dice" and array.dtype != bool and ((array != 0) & (array != 1)).any():
+            # SciPy reads such values as degrees of membership. Naming weights hands the job to it.
+            return _observations.prepare(array, metric, {"w": None})
     elif callable(metric):
         # Functions written for SciPy count on floats: u - v would wrap round in unsigned integers.
         array = _input.as_float64(_input.as_numbers(array))
@@ -158,33 +161,43 @@ def finite_tree(
     try:
         tree = _cluster.one(space, (method, ties, RTOL, None), ranks, None, None)
     except ValueError as error:
-        if hasattr(error, "rows") and error.rows and not isinstance(space, tuple):
+        if getattr(error, "rows", None):
             _require_finite(space)
         raise _input.with_labels(error, labels) from None
-    overflows = tree.root_height == math.inf
-    if (overflows or method in _MAY_PASS_OVER_INFINITY) and not isinstance(space, tuple):
+    is_infinite = tree.root_height == math.inf
+    if is_infinite or method in _MAY_PASS_OVER_INFINITY:
         _require_finite(space)
-    if overflows:
-        raise ValueError(f"{_ONLY_FINITE}, but a height is too large for float64")
+    if is_infinite:
+        raise ValueError("a height is beyond the range of float64: rescale the data")
     return tree
 
 
-def _require_finite(distances: Array) -> None:
-    """One pass, and no temporary: `argmax` stops at the first NaN."""
+def _require_finite(space: Array | _observations.Prepared) -> None:
+    """One pass, and no temporary: `argmax` stops at the first NaN. Built-in metrics need none."""
+    distances = space[1] if isinstance(space, tuple) else space
+    if not isinstance(distances, np.ndarray):
+        return
     flat = distances if distances.ndim == 1 else distances.ravel("K")
     position = flat.argmax()
     largest = flat.item(position)
     if largest < math.inf:
         return
-    if distances.ndim == 1:
-        n = math.isqrt(2 * len(flat)) + 1
-        firsts = np.arange(n) * (2 * n - np.arange(n) - 1) // 2
-        i = int(np.searchsorted(firsts, position, side="right")) - 1
-        j = int(i + 1 + position - firsts[i])
-    else:
-        i, j = divmod(int(position), len(distances))[:: 1 if distances.flags.c_contiguous else -1]
+    pair = _pair_at(distances, int(position))
+    if isinstance(space, tuple):
+        pair = sorted(_points.content_order(space[0])[0][pair].tolist())
     found = "NaN" if math.isnan(largest) else "inf, which only ultralink.cluster accepts"
-    raise ValueError(f"{_ONLY_FINITE}: the distance at ({i}, {j}) is {found}") from None
+    raise ValueError(f"{_ONLY_FINITE}: the distance at {tuple(pair)} is {found}") from None
+
+
+def _pair_at(distances: Array, position: int) -> list[int]:
+    """The row and the column of the entry that has this place in memory."""
+    if distances.ndim == 2:
+        major, minor = divmod(position, len(distances))
+        return [major, minor] if distances.flags.c_contiguous else [minor, major]
+    n = math.isqrt(2 * len(distances)) + 1
+    firsts = np.arange(n) * (2 * n - np.arange(n) - 1) // 2
+    row = int(firsts.searchsorted(position, side="right")) - 1
+    return [row, row + 1 + position - int(firsts[row])]
 
 
 def _dense(y: Any) -> Array:
@@ -193,7 +206,7 @@ def _dense(y: Any) -> Array:
             "linkage takes no sparse input: convert observations with toarray(), "
             "or give a graph of distances to ultralink.cluster"
         )
-    return np.asarray(y) if np.isscalar(y) else as_cells(y)
+    return np.asarray(y) if y is None or np.isscalar(y) else as_cells(y)
 
 
 def _looks_like_distances(square: Array) -> bool:

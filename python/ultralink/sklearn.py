@@ -25,6 +25,8 @@ with needs_extra("sklearn", "ultralink.sklearn"):
 __all__ = ["AgglomerativeClustering"]
 
 _Metric = str | Callable[[Array], Any]
+# Under single linkage, and only there, scikit-learn reads any value but 0 as True for these.
+_BOOLEAN_METRICS = ("dice", "matching", "rogerstanimoto", "russellrao", "sokalsneath")
 
 
 class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -146,7 +148,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
         if is_plain and len(X) > 1 and X.size:
             # All that `validate_data` would do, which takes longer than a small clustering.
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             array: Array = X
         else:
             array = validate_data(self, X, ensure_min_samples=2, ensure_all_finite=False)
@@ -204,6 +206,8 @@ def _build(X: Array, method: str, metric: _Metric, ties: str, index: Any) -> Den
     labels, ranks = (None, None) if index is None else _linkage.usable_labels(index)
     if metric == "haversine":
         metric = haversine_distances
+    elif method == "single" and metric in _BOOLEAN_METRICS and np.isfinite(X).all():
+        X = X != 0
     if callable(metric):
         distances = _input.as_array(metric(X))
         if distances.shape != (len(X), len(X)):
@@ -228,8 +232,8 @@ def _ranks_by_content(X: Array) -> NDArray[np.uint32]:
 def _numbered_clusters(rows: Array, leaf_order: Array, k: int) -> NDArray[np.intp]:
     """Undo the last k − 1 rows of a linkage matrix whose children stand in leaf order.
 
-    scikit-learn numbers the clusters by where they end up in a heap of node ids. So does this, but a
-    leaf goes by its place in the leaf order, not its row, so that a shuffle changes no number.
+    scikit-learn numbers the clusters by where they end up in a heap of node ids. So does this, but
+    a leaf goes by its place in the leaf order, not its row, so that a shuffle changes no number.
     """
     n = len(leaf_order)
     undone = rows[n - k :][::-1]
