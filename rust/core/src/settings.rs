@@ -36,11 +36,13 @@ impl Method {
     }
 
     /// Whether the linkage is defined through squared Euclidean distances.
+    #[inline]
     pub fn is_geometric(self) -> bool {
         matches!(self, Self::Ward | Self::Centroid | Self::Median)
     }
 
     /// Whether a node's children weigh the same, whatever their sizes.
+    #[inline]
     pub fn weighs_children_equally(self) -> bool {
         matches!(self, Self::Weighted | Self::Median)
     }

@@ -64,6 +64,7 @@ impl Linkage {
         Ok(linkage)
     }
 
+    #[inline]
     pub fn takes_largest(self) -> bool {
         self.method == Method::Complete
     }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 pub use fearless_simd::Level;
 
+#[inline]
 pub fn level() -> Level {
     static LEVEL: OnceLock<Level> = OnceLock::new();
     *LEVEL.get_or_init(|| {

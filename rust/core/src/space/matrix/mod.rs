@@ -68,6 +68,7 @@ pub enum Layout {
     Transposed,
 }
 
+#[inline]
 pub fn pair_count(n: usize) -> usize {
     n * n.saturating_sub(1) / 2
 }
@@ -121,23 +122,28 @@ impl<'a> Matrix<'a> {
         Ok(Self { entries, layout, n, is_lopsided: false, extent: None })
     }
 
+    #[inline]
     pub fn n_points(&self) -> usize {
         self.n
     }
 
+    #[inline]
     pub fn entries(&self) -> Entries<'a> {
         self.entries
     }
 
+    #[inline]
     pub fn layout(&self) -> Layout {
         self.layout
     }
 
+    #[inline]
     pub fn is_lopsided(&self) -> bool {
         self.is_lopsided
     }
 
     /// What a widened entry is divided by to give a distance.
+    #[inline]
     pub fn divisor(&self) -> f64 {
         if let Entries::Counts { divisor, .. } = self.entries { divisor } else { 1.0 }
     }
