@@ -56,3 +56,19 @@ pub fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
         position
     })
 }
+
+/// Asks for the cache line at any address, valid or not.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    // SAFETY: a prefetch never faults and changes nothing that the program can read.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    // SAFETY: as above.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    let _ = address;
+}

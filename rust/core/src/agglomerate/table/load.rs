@@ -115,7 +115,7 @@ impl Table<'_> {
             let len = survivors.partition_point(|&position| (position as usize) < slot.len);
             cells.fill(
                 slot.start,
-                survivors[..len].iter().map(|&at| cells.get(slot.start + at as usize)),
+                survivors[..len].iter().map(|&at| Cells::read(cells.at(slot.start + at as usize))),
             );
             Ok((cluster, Slot { len, age, ..slot }))
         })?;
@@ -147,10 +147,10 @@ impl Table<'_> {
             }
         }
         let cells = Cells::new(&mut self.rows.cells);
-        let read = |(start, offset): (usize, usize), index: usize| {
-            cells.get(start + positions[offset + index] as usize)
+        let locate = |(start, offset): (usize, usize), index: usize| {
+            cells.at(start + positions[offset + index] as usize)
         };
-        transpose(cells, &targets, &sources, read, job)?;
+        transpose(cells, &targets, &sources, locate, Cells::read, job)?;
         for &cluster in wanted {
             self.rows.set(cluster, Slot { len: width, ..self.rows.slot(cluster) });
         }
