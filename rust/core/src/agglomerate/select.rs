@@ -3,8 +3,11 @@
 //! One pass takes the minimum of each block, with no branch on the data. The `k`-th least of those
 //! bounds the `k`-th least value, so only `k` blocks are looked at again, whatever the row's order.
 
+use fearless_simd::{f64x8, prelude::*};
+
 use super::Neighbour;
 use crate::merges::Node;
+use crate::runtime::simd::set_bits;
 use crate::vectorized;
 
 /// Values computed at a time: they stay in the first-level cache.
@@ -23,20 +26,25 @@ pub struct Row<'a> {
     pub fill: &'a dyn Fn(usize, &mut [f64]),
 }
 
-/// Bits order as the values do, with NaN after infinity.
+/// Appends each block's least value, as bits, which order as values do.
 #[inline(always)]
-fn least_bits(values: &[f64]) -> u64 {
-    values.iter().fold(u64::MAX, |least, value| least.min(value.to_bits()))
-}
-
-#[inline(always)]
-fn block_minima<const BLOCK: usize>(values: &[f64], minima: &mut Vec<(u64, u32)>) {
+fn block_minima<S: Simd, const BLOCK: usize>(
+    simd: S,
+    values: &[f64],
+    minima: &mut Vec<(u64, u32)>,
+) {
     let (blocks, rest) = values.as_chunks::<BLOCK>();
     for block in blocks {
-        minima.push((least_bits(block), minima.len() as u32));
+        let mut least = f64x8::splat(simd, f64::INFINITY);
+        for lane in block.as_chunks::<8>().0 {
+            let lane = f64x8::load_array_ref(simd, lane);
+            least = lane.simd_lt(least).select(lane, least);
+        }
+        minima.push((least.reduce_min().to_bits(), minima.len() as u32));
     }
     if !rest.is_empty() {
-        minima.push((least_bits(rest), minima.len() as u32));
+        let least = rest.iter().fold(INFINITY, |least, value| least.min(value.to_bits()));
+        minima.push((least, minima.len() as u32));
     }
 }
 
@@ -56,9 +64,9 @@ impl Row<'_> {
         let block = if len > 128 * count { 64 } else { 16 };
         let mut minima = Vec::with_capacity(len.div_ceil(block));
         self.for_each_piece(|_, values| {
-            vectorized!(match block {
-                64 => block_minima::<64>(values, &mut minima),
-                _ => block_minima::<16>(values, &mut minima),
+            vectorized!(simd => match block {
+                64 => block_minima::<_, 64>(simd, values, &mut minima),
+                _ => block_minima::<_, 16>(simd, values, &mut minima),
             });
         });
         let mut bound = INFINITY;
@@ -106,8 +114,7 @@ impl Row<'_> {
 /// The positions, among up to 64, whose value is at most `limit`.
 #[inline]
 fn marks(values: &[f64], limit: f64) -> impl Iterator<Item = usize> + use<> {
-    crate::runtime::simd::set_bits(vectorized!(simd => {
-        use fearless_simd::{f64x8, prelude::*};
+    set_bits(vectorized!(simd => {
         let (lanes, rest) = values.as_chunks::<8>();
         let mut marks = 0;
         for (at, &value) in rest.iter().enumerate() {

@@ -5,6 +5,10 @@
 use std::sync::OnceLock;
 
 pub use fearless_simd::Level;
+use fearless_simd::{f64x8, mask64x8, prelude::*};
+
+/// How many cells ahead to prefetch in a row too short for the processor to get into its stride.
+pub const STREAM_AHEAD: usize = 256;
 
 #[inline]
 pub fn level() -> Level {
@@ -71,4 +75,22 @@ pub fn prefetch<T>(address: *const T) {
         std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }
     let _ = address;
+}
+
+/// Moves the cells of `row` whose bit in `keep` is set to its front, and returns their number.
+pub fn compact(row: &mut [f64], keep: &[u8]) -> usize {
+    crate::vectorized!(simd => {
+        let (whole, mut kept) = (row.len() / 8, 0);
+        for (lane, &bits) in keep[..whole].iter().enumerate() {
+            prefetch(row.as_ptr().wrapping_add(8 * lane + STREAM_AHEAD));
+            let cells = f64x8::from_slice(simd, &row[8 * lane..][..8]);
+            cells.compress(mask64x8::from_bitmask(simd, bits.into())).store_slice(&mut row[kept..][..8]);
+            kept += bits.count_ones() as usize;
+        }
+        for at in 8 * whole..row.len() {
+            row[kept] = row[at];
+            kept += usize::from(keep[whole] >> (at % 8) & 1);
+        }
+        kept
+    })
 }

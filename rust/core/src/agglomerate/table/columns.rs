@@ -21,8 +21,8 @@ pub struct Generation {
     pub capacity: usize,
     /// For each 32 node numbers: which of them are here, and how many before them are.
     index: Vec<(u32, u32)>,
-    /// The positions whose clusters are in the current generation too.
-    survivors: OnceLock<Vec<u32>>,
+    /// A bit for each position, set if its cluster is in the current generation too.
+    survivors: OnceLock<Vec<u8>>,
 }
 
 impl Generation {
@@ -115,19 +115,13 @@ impl Columns {
         self.width() + more <= self.current().capacity
     }
 
-    /// Where an earlier generation has the first clusters of the current one.
-    pub fn survivors(&self, age: usize) -> &[u32] {
+    /// A bit for each position of an earlier generation, set if its cluster is in the current one.
+    pub fn survivors(&self, age: usize) -> &[u8] {
         let (earlier, current) = (&self.generations[age], self.current());
-        earlier.survivors.get_or_init(|| {
-            let mut positions = vec![0; earlier.clusters.len()];
-            let mut count = 0;
-            for (position, &cluster) in (0..).zip(&earlier.clusters) {
-                positions[count] = position;
-                count += usize::from(current.contains(cluster));
-            }
-            positions.truncate(count);
-            positions
-        })
+        let bits = |eight: &[Node]| {
+            eight.iter().rev().fold(0, |bits, &c| bits << 1 | u8::from(current.contains(c)))
+        };
+        earlier.survivors.get_or_init(|| earlier.clusters.chunks(8).map(bits).collect())
     }
 
     pub fn remove(&mut self, cluster: Node) {

@@ -8,7 +8,7 @@ use super::Table;
 use super::rows::Slot;
 use crate::agglomerate::Clusters;
 use crate::merges::Node;
-use crate::runtime::{Job, parallel};
+use crate::runtime::Job;
 use crate::space::matrix::gather::{Cells, Gather, Target, transpose};
 use crate::{Result, with_entries};
 
@@ -88,17 +88,13 @@ impl Table<'_> {
     fn sweep(&mut self, wanted: &[Node], job: &Job) -> Result<()> {
         let (age, current) = (self.columns.age(), self.columns.current());
         let leaves = &current.clusters[..current.position(self.n as Node)];
-        let (mut unread, mut outdated) = (Vec::new(), Vec::new());
+        let mut unread = Vec::new();
         for &cluster in wanted {
-            match self.rows.get(cluster) {
-                None => {
-                    let start = self.rows.take(current.capacity, 0)?;
-                    self.rows.set(cluster, Slot { start, len: leaves.len(), age });
-                    self.cached.push(cluster);
-                    unread.push((cluster, start));
-                }
-                Some(slot) if slot.age < age => outdated.push((cluster, slot)),
-                Some(_) => {}
+            if self.rows.get(cluster).is_none() {
+                let start = self.rows.take(current.capacity, 0)?;
+                self.rows.set(cluster, Slot { start, len: leaves.len(), age });
+                self.cached.push(cluster);
+                unread.push((cluster, start));
             }
         }
         let (cells, columns, linkage) =
@@ -110,16 +106,7 @@ impl Table<'_> {
                 gather.run(&self.matrix, entries, |entry| linkage.leaf_total(entry), cells, job)?;
             });
         }
-        let shortened = parallel::map(outdated, |(cluster, slot)| {
-            let survivors = columns.survivors(slot.age);
-            let len = survivors.partition_point(|&position| (position as usize) < slot.len);
-            cells.fill(
-                slot.start,
-                survivors[..len].iter().map(|&at| Cells::read(cells.at(slot.start + at as usize))),
-            );
-            Ok((cluster, Slot { len, age, ..slot }))
-        })?;
-        shortened.into_iter().for_each(|(cluster, slot)| self.rows.set(cluster, slot));
+        self.rows.update(wanted, &self.columns, job)?;
         self.sweep_younger(wanted, job)
     }
 

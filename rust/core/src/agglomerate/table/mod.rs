@@ -136,6 +136,8 @@ impl Clusters for Table<'_> {
         upcoming: &mut dyn FnMut(usize, &mut Vec<Node>),
         job: &Job,
     ) -> Result<()> {
+        let more = self.batch + groups.iter().len();
+        self.rows.make_room(more, &self.columns, job)?;
         match (groups.iter().len(), groups.iter().next()) {
             (1, Some(&[a, b])) => self.merge_pair([a, b], upcoming, job),
             _ => self.merge_groups(groups, upcoming, job),

@@ -1,10 +1,16 @@
 //! The memory for rows of totals. Rows never get longer, so any freed slot serves any later row.
 
+use super::columns::Columns;
 use crate::merges::Node;
-use crate::runtime::{Buffer, memory};
+use crate::runtime::simd::compact;
+use crate::runtime::{Buffer, Job, memory, parallel};
 use crate::{Error, Result};
 
 const PURPOSE: &str = "the table of merged clusters";
+/// As a share of n². Typical data then needs one packing, and under half the input's memory.
+const BUDGET: f64 = 0.225;
+/// About how many cells one thread updates at a time.
+const SHARE: usize = 1 << 15;
 
 /// A cluster's totals with the first `len` positions of the generation `age`.
 #[derive(Debug, Clone, Copy)]
@@ -17,6 +23,9 @@ pub struct Slot {
 pub struct Rows {
     pub cells: Buffer<f64>,
     used: usize,
+    n_slots: usize,
+    /// The cells that may be used before rows are packed closer.
+    budget: usize,
     free: Vec<usize>,
     /// By node number.
     slots: Vec<Option<Slot>>,
@@ -29,8 +38,9 @@ impl Rows {
         // 0.4 n² cells; rows that a tie keeps beside their parents' add up to 0.15 n² for a moment.
         let cells = |share: f64| (share * (n as f64).powi(2)) as usize + (cached + 40) * capacity;
         memory::require(cells(0.4).saturating_mul(size_of::<f64>()), PURPOSE)?;
+        let budget = (BUDGET * (n as f64).powi(2)).max(1e5) as usize;
         let cells = Buffer::reserved(cells(0.56), PURPOSE)?;
-        Ok(Self { cells, used: 0, free: Vec::new(), slots: vec![None; 2 * n] })
+        Ok(Self { cells, used: 0, n_slots: 0, budget, free: Vec::new(), slots: vec![None; 2 * n] })
     }
 
     #[inline]
@@ -61,10 +71,59 @@ impl Rows {
             return Ok(self.free.pop().expect("one is free"));
         }
         self.used += capacity;
+        self.n_slots += 1;
         if self.used > self.cells.len() {
             return Err(Error::Memory(format!("{PURPOSE} has outgrown its memory")));
         }
         Ok(self.used - capacity)
+    }
+
+    /// Takes the dead out of those of the clusters' rows that are from an earlier generation.
+    pub fn update(&mut self, clusters: &[Node], columns: &Columns, job: &Job) -> Result<()> {
+        let age = columns.age();
+        let mut outdated: Vec<(Node, Slot)> = clusters.iter().map(|&c| (c, self.slot(c))).collect();
+        outdated.retain(|(_, slot)| slot.age < age);
+        outdated.sort_unstable_by_key(|(_, slot)| slot.start);
+        let (mut rest, mut passed) = (&mut *self.cells, 0);
+        let mut rows = Vec::with_capacity(outdated.len());
+        for (_, slot) in &mut outdated {
+            let row;
+            (row, rest) = rest[slot.start - passed..].split_at_mut(slot.len);
+            passed = slot.start + slot.len;
+            rows.push((row, slot));
+        }
+        parallel::for_each(rows.chunks_mut(SHARE.div_ceil(columns.width())), |rows| {
+            for (row, slot) in rows {
+                (slot.len, slot.age) = (compact(row, columns.survivors(slot.age)), age);
+            }
+            job.check()
+        })?;
+        outdated.into_iter().for_each(|(cluster, slot)| self.set(cluster, slot));
+        Ok(())
+    }
+
+    /// Packs the rows into slots of today's length, if `more` rows would otherwise pass the budget.
+    pub fn make_room(&mut self, more: usize, columns: &Columns, job: &Job) -> Result<()> {
+        let (current, n_rows) = (columns.current(), self.n_slots - self.free.len());
+        let growth = more.saturating_sub(self.free.len()) * current.capacity;
+        let is_worthwhile = 8 * n_rows * current.capacity < 7 * self.used;
+        if growth == 0 || self.used + growth <= self.budget || !is_worthwhile {
+            return Ok(());
+        }
+        let mut clusters = current.clusters.clone();
+        clusters.retain(|&cluster| self.get(cluster).is_some());
+        self.update(&clusters, columns, job)?;
+        clusters.sort_unstable_by_key(|&cluster| self.slot(cluster).start);
+        self.budget = self.budget.max(self.used);
+        (self.used, self.n_slots) = (0, 0);
+        self.free.clear();
+        for cluster in clusters {
+            let (slot, start) = (self.slot(cluster), self.take(current.capacity, 0)?);
+            self.cells.copy_within(slot.start..slot.start + slot.len, start);
+            self.set(cluster, Slot { start, ..slot });
+            job.check()?;
+        }
+        Ok(())
     }
 
     pub fn release(&mut self, cluster: Node) {

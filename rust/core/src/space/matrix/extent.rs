@@ -1,5 +1,7 @@
 //! The range of a matrix's entries.
 
+use fearless_simd::{f64x8, prelude::*, u64x8};
+
 use super::{Entry, Matrix};
 use crate::runtime::{Job, parallel};
 use crate::{Result, vectorized, with_entries};
@@ -20,16 +22,25 @@ impl Extent {
         Self { below_least_positive: u64::MAX, largest_finite: 0, largest: 0 };
 
     pub(super) fn of<T: Entry>(entries: &[T]) -> Self {
-        vectorized!({
-            let mut extent = Self::EMPTY;
-            for &entry in entries {
-                // Adding 0 clears the sign of −0.
-                let bits = (entry.into() + 0.0).to_bits();
-                let largest_finite = if bits < INFINITY { bits } else { 0 };
-                let below_least_positive = bits.wrapping_sub(1);
-                extent = extent.with(Self { below_least_positive, largest_finite, largest: bits });
+        vectorized!(simd => {
+            let splat = |bits: u64| u64x8::splat(simd, bits);
+            let (mut below, mut finite, mut largest) = (splat(u64::MAX), splat(0), splat(0));
+            let (lanes, rest) = entries.as_chunks::<8>();
+            let last = rest.first().map(|first| std::array::from_fn(|at| *rest.get(at).unwrap_or(first)));
+            for lanes in [lanes, last.as_slice()] {
+                for lane in lanes {
+                    // Adding 0 clears the sign of −0.
+                    let bits = (f64x8::from_fn(simd, |at| lane[at].into()) + 0.0).to_bits();
+                    below = below.min(bits - 1);
+                    finite = finite.max(bits.simd_lt(INFINITY).select(bits, splat(0)));
+                    largest = largest.max(bits);
+                }
             }
-            extent
+            Self {
+                below_least_positive: below.reduce_min(),
+                largest_finite: finite.reduce_max(),
+                largest: largest.reduce_max(),
+            }
         })
     }
 

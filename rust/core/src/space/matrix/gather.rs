@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::{Entry, Layout, Matrix};
 use crate::Result;
-use crate::runtime::simd::prefetch;
+use crate::runtime::simd::{STREAM_AHEAD, prefetch};
 use crate::runtime::{Job, parallel};
 
 /// Sources read side by side, and how many targets ahead their cache lines are asked for. Each read
@@ -132,7 +132,11 @@ impl Gather<'_> {
             for &(point, start) in rows {
                 let first = if is_condensed { position(point) + 1 } else { 0 };
                 let origin = origin(point);
-                let read = |&j: &u32| convert(entries[origin + j as usize - 1]);
+                let read = |&j: &u32| {
+                    let entry = &entries[origin + j as usize - 1];
+                    prefetch(std::ptr::from_ref(entry).wrapping_add(STREAM_AHEAD));
+                    convert(*entry)
+                };
                 cells.fill(start + first, columns[first..].iter().map(read));
                 cells.set(start + position(point), 0.0);
             }
