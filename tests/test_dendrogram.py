@@ -115,6 +115,13 @@ def test_equality_is_that_of_the_ultrametrics(first, second):
         assert a == Dendrogram.from_ultrametric(moved, labels=rows)
 
 
+@pytest.mark.parametrize("ties", ["merge", "break"])
+def test_a_change_of_units_keeps_the_names(ties):
+    points = np.random.default_rng(0).integers(40, size=(300, 2))
+    a, b = (ul.cluster(points * unit, "single", "cityblock", ties=ties) for unit in (1, 0.1))
+    assert (a.leaf_order == b.leaf_order).all()
+
+
 def test_equality_looks_at_labels():
     tree = line(0, 1, 3, labels=list("abc"))
     assert tree == line(3, 1, 0, labels=list("cba"))

@@ -114,3 +114,10 @@ def test_saving_over_a_link_keeps_the_link_and_the_permissions(tmp_path):
     assert link.is_symlink()
     assert path.stat().st_mode & 0o777 == 0o600
     assert Dendrogram.load(path) == Dendrogram.load(FIXTURE)
+
+
+def test_a_pipe_is_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(OSError, match="not a regular file"):
+        Dendrogram.load(FIXTURE).save(tmp_path / "pipe")
+    assert (tmp_path / "pipe").is_fifo()

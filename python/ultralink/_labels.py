@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,8 @@ def match(first: Labels, second: Labels) -> NDArray[np.intp] | None:
         order = np.argsort(second)
         found = order[np.searchsorted(second[order], first) % len(first)]
         return found if np.array_equal(second[found], first) else None
+    if first.dtype == second.dtype and first.tolist() == second.tolist():
+        return np.arange(len(first))
     place = dict(zip(second, range(len(second)), strict=True))
     try:
         return np.fromiter(map(place.__getitem__, first), dtype=np.intp, count=len(first))
@@ -102,11 +105,11 @@ def _rank_objects(array: Labels) -> Ranks:
     ranks = rank_strings(items)
     if ranks is not None:
         return ranks
+    if set(map(type, items)) == {int}:
+        with suppress(OverflowError):
+            return _rank_native(array.astype(np.int64))
     _check_distinct(items)
-    if all(type(item) is int for item in items):
-        keys = items
-    else:
-        keys = [_sort_key(item) for item in items]
+    keys = [_sort_key(item) for item in items]
     return _invert(sorted(range(len(keys)), key=keys.__getitem__))
 
 

@@ -113,7 +113,10 @@ def _encode(label: Any) -> Any:
     if isinstance(label, bytes):
         return {"bytes": label.hex()}
     if isinstance(label, datetime.date):
-        return {"datetime" if isinstance(label, datetime.datetime) else "date": label.isoformat()}
+        kind = "datetime" if isinstance(label, datetime.datetime) else "date"
+        # A pandas timestamp may have nanoseconds, which would be lost.
+        if _DECODERS[kind](label.isoformat()) == label:
+            return {kind: label.isoformat()}
     raise TypeError(
         f"cannot save the label {label!r}: a saved label is text, bytes, a number, a date, "
         "or a tuple of those. Convert the labels with str, or use pickle"
@@ -129,6 +132,8 @@ def _decode(entry: dict[str, Any]) -> Any:
 
 def _replace(path: Path, parts: list[Any]) -> None:
     target = path.resolve()
+    if target.exists() and not target.is_file():
+        raise OSError(f"cannot save to {path}: it is not a regular file")
     draft = target.with_name(f".ultralink-{secrets.token_hex(8)}.tmp")
     try:
         with open(draft, "xb") as file:

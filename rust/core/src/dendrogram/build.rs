@@ -190,8 +190,13 @@ impl Dendrogram {
             Some(ranks) => least_ranks[..n].copy_from_slice(ranks),
             None => (0..).zip(&mut least_ranks[..n]).for_each(|(leaf, rank)| *rank = leaf),
         }
+        // Rounding should not outrank a label, but a position must never outrank a height.
+        let grid = if leaf_rank.is_some() { self.origin.tolerance } else { Tolerance::EXACT };
+        let is_level = |a: usize, b: usize| grid.snap(heights[a]) == grid.snap(heights[b]);
+        let has_ties = (n + 1..heights.len()).any(|node| is_level(node - 1, node));
         let mut scratch = Scratch::default();
         for (node, ends) in (n..).zip(offsets[..=n_finite].windows(2)) {
+            job.check()?;
             let (children, rest) = children.split_at_mut(ends[0] as usize);
             let siblings = &mut rest[..(ends[1] - ends[0]) as usize];
             if let [a, b] = *siblings {
@@ -201,7 +206,7 @@ impl Dendrogram {
                 // Pairs of leaves are too common for the general sort, and too random for a branch.
                 let swap = usize::from((b < n) & (least_ranks[b] < least_ranks[a]));
                 (siblings[swap], siblings[1 - swap]) = (a as Node, b as Node);
-                if (a < n) | (heights[a.max(n)] != heights[b.max(n)]) {
+                if !has_ties || (a < n) | !is_level(a.max(n), b.max(n)) {
                     continue;
                 }
             } else {
@@ -210,12 +215,11 @@ impl Dendrogram {
                     .iter()
                     .fold(u32::MAX, |least, &child| least.min(least_ranks[child as usize]));
             }
-            Subtrees { n_leaves: n, heights, sizes, least_ranks, offsets, children }
+            Subtrees { n_leaves: n, grid, heights, sizes, least_ranks, offsets, children }
                 .sort(siblings, &mut scratch);
-            job.check()?;
         }
         if roots.len() > 1 {
-            Subtrees { n_leaves: n, heights, sizes, least_ranks, offsets, children }
+            Subtrees { n_leaves: n, grid, heights, sizes, least_ranks, offsets, children }
                 .sort(roots, &mut scratch);
         }
         Ok(())

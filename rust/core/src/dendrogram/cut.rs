@@ -24,12 +24,12 @@ impl Dendrogram {
         let up_to = |limit: f64| heights.partition_point(|&height| height <= limit);
         let clusters_after = |merges: usize| n + merges - self.offsets[merges] as usize;
         match (cut, self.origin.max_height) {
-            (Cut::Height(height), _) if height.is_nan() || height < 0.0 => {
-                Err(Error::invalid(format!("the height of a cut must be at least 0, not {height}")))
-            }
+            (Cut::Height(height), _) if height.is_nan() || height < 0.0 => Err(Error::invalid(
+                format!("the height of a cut must be at least 0, not {height:?}"),
+            )),
             (Cut::Height(height), Some(cap)) if height > tolerance.limit(cap) => {
                 Err(Error::invalid(format!(
-                    "cannot cut at height {height}: the tree was built only up to max_height={cap}"
+                    "cannot cut at height {height:?}: the tree was built only up to max_height={cap:?}"
                 )))
             }
             (Cut::Height(height), _) => Ok(up_to(tolerance.limit(height))),
@@ -41,7 +41,7 @@ impl Dendrogram {
                 let parts = clusters_after(finite);
                 if k < parts {
                     let cause = match cap {
-                        Some(cap) => format!("are still apart at max_height={cap}"),
+                        Some(cap) => format!("are still apart at max_height={cap:?}"),
                         None => "join only at infinity".into(),
                     };
                     return Err(Error::invalid(format!(

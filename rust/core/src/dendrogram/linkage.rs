@@ -85,7 +85,7 @@ impl Dendrogram {
                 }
             }
             if row[2].is_nan() || row[2] < 0.0 {
-                return Err(fault(format!("has the height {}", row[2])));
+                return Err(fault(format!("has the height {:?}", row[2])));
             }
             let size = sizes[pair[0] as usize] + sizes[pair[1] as usize];
             if row[3] != f64::from(size) {

@@ -7,10 +7,13 @@ use std::cmp::Ordering;
 use std::ops::Range;
 
 use crate::merges::Node;
+use crate::ties::Tolerance;
 
 /// The subtrees that are finished, their own children in canonical order.
 pub struct Subtrees<'a> {
     pub n_leaves: usize,
+    /// Heights are compared on this tolerance's grid, so that a change of units keeps the order.
+    pub grid: Tolerance,
     pub heights: &'a [f64],
     pub sizes: &'a [u32],
     pub least_ranks: &'a [u32],
@@ -30,7 +33,7 @@ impl Subtrees<'_> {
         let (leaves, nodes) =
             siblings.split_at_mut(siblings.partition_point(|&s| (s as usize) < self.n_leaves));
         self.sort_by_rank(leaves, scratch);
-        let height = |node: &Node| self.heights[*node as usize];
+        let height = |node: &Node| self.grid.snap(self.heights[*node as usize]);
         let size = |node: &Node| self.sizes[*node as usize];
         for level in nodes.chunk_by_mut(|a, b| height(a) == height(b)) {
             if level.len() > 1 {
@@ -54,7 +57,8 @@ impl Subtrees<'_> {
     }
 
     fn compare_shapes(&self, a: Node, b: Node, Scratch { pending, .. }: &mut Scratch) -> Ordering {
-        let outline = |node: usize| (self.heights[node].to_bits(), self.sizes[node]);
+        let outline =
+            |node: usize| (self.grid.snap(self.heights[node]).to_bits(), self.sizes[node]);
         let family = |node: usize| {
             let i = node - self.n_leaves;
             self.offsets[i] as usize..self.offsets[i + 1] as usize

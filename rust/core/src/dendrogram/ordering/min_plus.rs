@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
 use crate::runtime::{Buffer, Job};
 use crate::{Result, vectorized};
 
@@ -17,6 +20,11 @@ pub struct Lanes(pub [f64; LANES]);
 
 impl Lanes {
     pub const INFINITE: Self = Self([f64::INFINITY; LANES]);
+
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S) -> [f64x8<S>; 2] {
+        [f64x8::from_slice(simd, &self.0[..8]), f64x8::from_slice(simd, &self.0[8..])]
+    }
 }
 
 /// A symmetric matrix.
@@ -43,15 +51,15 @@ impl Square {
         let row = |j: usize| &cells[j * n..][columns.clone()];
         for (to, first) in to.chunks_mut(ROWS_PER_CHECK).zip(rows.step_by(ROWS_PER_CHECK)) {
             job.check()?;
-            vectorized!({
+            vectorized!(simd => {
                 let (groups, rest) = to.as_chunks_mut::<ROWS>();
                 let mut j = first;
                 for group in groups {
-                    relax_rows(group, [row(j), row(j + 1), row(j + 2)], from);
+                    relax_rows(simd, group, [row(j), row(j + 1), row(j + 2)], from);
                     j += ROWS;
                 }
                 for single in rest {
-                    relax_rows(std::array::from_mut(single), [row(j)], from);
+                    relax_rows(simd, std::array::from_mut(single), [row(j)], from);
                     j += 1;
                 }
             });
@@ -61,16 +69,26 @@ impl Square {
 }
 
 #[inline(always)]
-fn relax_rows<const N: usize>(to: &mut [Lanes; N], rows: [&[f64]; N], from: &[Lanes]) {
-    let mut least = *to;
-    assert!(rows.iter().all(|row| row.len() == from.len()));
+fn relax_rows<S: Simd, const N: usize>(
+    simd: S,
+    to: &mut [Lanes; N],
+    rows: [&[f64]; N],
+    from: &[Lanes],
+) {
+    let mut least = [[f64x8::splat(simd, 0.0); 2]; N];
+    for r in 0..N {
+        assert_eq!(rows[r].len(), from.len());
+        least[r] = to[r].load(simd);
+    }
     for (k, from) in from.iter().enumerate() {
-        for (least, row) in least.iter_mut().zip(rows) {
-            for (least, from) in least.0.iter_mut().zip(from.0) {
-                let sum = from + row[k];
-                *least = if *least < sum { *least } else { sum };
-            }
+        let [low, high] = from.load(simd);
+        for r in 0..N {
+            let step = f64x8::splat(simd, rows[r][k]);
+            least[r] = [least[r][0].min(low + step), least[r][1].min(high + step)];
         }
     }
-    *to = least;
+    for (to, [low, high]) in to.iter_mut().zip(least) {
+        low.store_slice(&mut to.0[..8]);
+        high.store_slice(&mut to.0[8..]);
+    }
 }

@@ -12,10 +12,10 @@ mod plan;
 mod tours;
 
 use super::Dendrogram;
-use crate::Result;
 use crate::merges::Node;
 use crate::runtime::{Buffer, Job, memory, parallel};
 use crate::space::matrix::Matrix;
+use crate::{Result, vectorized};
 use min_plus::{LANES, Square};
 use plan::Plan;
 use tours::{Problem, Start};
@@ -55,8 +55,9 @@ fn distances_by_place(matrix: &Matrix, order: &[Node], job: &Job) -> Result<Squa
         let (row, largest, has_infinity) = state;
         matrix.row(leaf as usize, 0, row);
         out.iter_mut().zip(order).for_each(|(cell, &other)| *cell = row[other as usize]);
-        *largest =
-            row.iter().fold(*largest, |most, &d| if d > most && d.is_finite() { d } else { most });
+        // Distances order as their bits do, and a maximum of integers vectorises.
+        let finite = row.iter().map(|&d| if d < f64::INFINITY { d.to_bits() } else { 0 });
+        *largest = largest.max(f64::from_bits(vectorized!(finite.fold(0, u64::max))));
         *has_infinity |= row.contains(&f64::INFINITY);
         job.check()
     })?;
