@@ -142,16 +142,16 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
 
     def _checked_data(self, X: Any) -> Array:
         """Values are left to the core, which reads them anyway and names the place of a bad one."""
-        if isinstance(X, np.ma.MaskedArray):
-            X = _input.as_array(X)
-        is_plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf"
-        if is_plain and len(X) > 1 and X.size:
-            # All that `validate_data` would do, which takes longer than a small clustering.
-            self.n_features_in_ = X.shape[1]
-            self.__dict__.pop("feature_names_in_", None)
-            array: Array = X
-        else:
+        is_read_here = (isinstance(X, np.ndarray) and X.ndim == 2) or _input.index_of(X) is not None
+        array: Array = _input.as_array(X) if is_read_here else np.empty(0)
+        # scikit-learn's conversion takes longer than a small clustering, so plain tables skip it.
+        if array.ndim != 2 or array.dtype.kind not in "biuf" or len(array) < 2 or not array.size:
             array = validate_data(self, X, ensure_min_samples=2, ensure_all_finite=False)
+        elif isinstance(X, np.ndarray):
+            self.n_features_in_ = array.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+        else:
+            validate_data(self, X, skip_check_array=True)
         return array
 
     def _check_parameters(self) -> None:
@@ -240,18 +240,18 @@ def _numbered_clusters(rows: Array, leaf_order: Array, k: int) -> NDArray[np.int
     children = undone[:, :2].astype(np.intp)
     lefts = children[:, 0]
     left_sizes = np.where(lefts < n, 1, rows[np.maximum(lefts - n, 0), 3]).astype(np.intp)
-    # An entry is a negated id, then the cluster's first place in the leaf order.
-    heap = [(2 - 2 * n, 0)]
-    for (left, right), left_size in zip(children.tolist(), left_sizes.tolist(), strict=True):
-        start = heap[0][1]
+    # An entry is −(id · n + start), where start is the cluster's first place in the leaf order.
+    heap = [-(2 * n - 2) * n]
+    for left, right, left_size in zip(*children.T.tolist(), left_sizes.tolist(), strict=True):
+        start = -heap[0] % n
         middle = start + left_size
-        older = (-left if left >= n else -start, start)
-        newer = (-right if right >= n else -middle, middle)
-        if older < newer:
+        older = (left if left >= n else start) * n + start
+        newer = (right if right >= n else middle) * n + middle
+        if older > newer:
             older, newer = newer, older
-        heapq.heappush(heap, older)
-        heapq.heapreplace(heap, newer)
-    starts = np.array([start for _, start in heap] + [n])
+        heapq.heappush(heap, -older)
+        heapq.heapreplace(heap, -newer)
+    starts = np.array([-entry % n for entry in heap] + [n])
     by_place = starts.argsort()
     bounds = starts[by_place]
     numbers = np.empty(n, dtype=np.intp)
