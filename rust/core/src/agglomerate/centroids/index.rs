@@ -1,4 +1,4 @@
-//! A k-d tree over the live centroids, with a float32 copy of them that filters the search.
+//! A k-d tree over the live centroids, with a 16-bit copy of them that filters the search.
 //!
 //! The squared linkage is 2g ÷ (1/a + 1/b), for masses a and b whose centroids are √g apart. So a
 //! node's box and its largest inverse mass bound the linkage to anything inside it. A merged cluster
@@ -17,13 +17,14 @@ const BLOCK_SIZE: usize = 4096;
 /// The inverse mass of an empty slot or node, which no test lets through.
 pub(super) const EMPTY: f32 = f32::NEG_INFINITY;
 
-/// One float32 for each slot of a leaf.
+/// For each slot of a leaf, its offsets on two axes: the high halves of float32s, the first on top.
+/// A scan in many dimensions is bound by memory, so this doubles its speed.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-pub(super) struct Column(pub [f32; SLOTS]);
+pub(super) struct Column(pub [u32; SLOTS]);
 
 /// A box on one group of axes.
-#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub(super) struct Sides {
     pub low: [f64; GROUP],
@@ -56,9 +57,11 @@ impl Sides {
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
+#[repr(C, align(64))]
 pub(super) struct Leaf {
-    pub inverse_masses: Column,
+    pub inverse_masses: [f32; SLOTS],
+    /// The squared norm of each slot's offsets.
+    pub norms: [f32; SLOTS],
     /// The table's row in each slot.
     pub rows: [u32; SLOTS],
 }
@@ -72,10 +75,8 @@ pub(super) struct Index {
     pub leaves: Buffer<Leaf>,
     /// A row for each leaf. Its copies are offsets from there, so they are as precise as it is small.
     pub origins: Buffer<[f64; GROUP]>,
-    /// `d` for each leaf: the scaled offsets.
+    /// The scaled offsets, leaf by leaf.
     pub columns: Buffer<Column>,
-    /// For each leaf, the largest squared norm of those offsets.
-    pub reaches: Vec<f32>,
     /// A row for each node.
     pub boxes: Buffer<Sides>,
     /// For each node, the largest inverse mass under it.
@@ -95,10 +96,13 @@ fn encode(
     let (nearest, remainders) =
         (centroid.nearest.as_flattened(), centroid.remainders.as_flattened());
     let mut norm = 0.0;
-    for (axis, column) in columns.iter_mut().enumerate() {
+    let mut halved = |axis: usize| {
         let offset = (nearest[axis] - origin[axis] + remainders[axis]) * scale;
-        column.0[at] = offset as f32;
         norm += offset * offset;
+        ((offset as f32).to_bits() + 0x8000) >> 16
+    };
+    for (pair, column) in columns.iter_mut().enumerate() {
+        column.0[at] = halved(2 * pair) << 16 | halved(2 * pair + 1);
     }
     norm as f32
 }
@@ -146,18 +150,17 @@ impl Index {
 
         let mut leaves = Buffer::<Leaf>::zeroed(n_leaves, PURPOSE)?;
         let mut origins = Buffer::<[f64; GROUP]>::zeroed(n_leaves * groups, PURPOSE)?;
-        let mut columns = Buffer::<Column>::zeroed(n_leaves * d, PURPOSE)?;
-        let mut reaches = vec![0f32; n_leaves];
-        let copies = origins.chunks_exact_mut(groups).zip(columns.chunks_exact_mut(d));
-        let parts = leaves.iter_mut().zip(&mut reaches).zip(copies).enumerate();
-        parallel::for_each(parts, |(number, ((leaf, reach), (origin, columns)))| {
+        let mut columns = Buffer::<Column>::zeroed(n_leaves * d.div_ceil(2), PURPOSE)?;
+        let copies = origins.chunks_exact_mut(groups).zip(columns.chunks_exact_mut(d.div_ceil(2)));
+        let parts = leaves.iter_mut().zip(copies).enumerate();
+        parallel::for_each(parts, |(number, (leaf, (origin, columns)))| {
             let rows = tree.points(number);
             origin.copy_from_slice(table.centroid(rows[0]).nearest);
-            leaf.inverse_masses.0.fill(EMPTY);
+            leaf.inverse_masses.fill(EMPTY);
             for (at, &row) in rows.iter().enumerate() {
                 let centroid = table.centroid(row);
-                *reach = reach.max(encode(&centroid, origin.as_flattened(), scale, columns, at));
-                (leaf.rows[at], leaf.inverse_masses.0[at]) = (row, centroid.mass.recip() as f32);
+                leaf.norms[at] = encode(&centroid, origin.as_flattened(), scale, columns, at);
+                (leaf.rows[at], leaf.inverse_masses[at]) = (row, centroid.mass.recip() as f32);
             }
             job.check()
         })?;
@@ -171,12 +174,11 @@ impl Index {
                 slots[row as usize] = slot as u32;
             }
         }
-        Ok(Self { tree, d, scale, leaves, origins, columns, reaches, boxes, lightness, slots })
+        Ok(Self { tree, d, scale, leaves, origins, columns, boxes, lightness, slots })
     }
 
     pub fn live_rows(&self) -> Vec<u32> {
-        let slots =
-            self.leaves.iter().flat_map(|leaf| leaf.rows.iter().zip(&leaf.inverse_masses.0));
+        let slots = self.leaves.iter().flat_map(|leaf| leaf.rows.iter().zip(&leaf.inverse_masses));
         slots.filter(|&(_, &inverse)| inverse != EMPTY).map(|(&row, _)| row).collect()
     }
 
@@ -187,11 +189,11 @@ impl Index {
     /// Takes in the new centroid and mass of a row.
     pub fn update(&mut self, row: u32, centroid: &Centroid) {
         let slot = self.slots[row as usize] as usize;
-        let (leaf, groups) = (slot / SLOTS, centroid.nearest.len());
+        let (leaf, groups, pairs) = (slot / SLOTS, centroid.nearest.len(), self.d.div_ceil(2));
         let origin = self.origins[leaf * groups..][..groups].as_flattened();
-        let columns = &mut self.columns[leaf * self.d..][..self.d];
+        let columns = &mut self.columns[leaf * pairs..][..pairs];
         let norm = encode(centroid, origin, self.scale, columns, slot % SLOTS);
-        self.reaches[leaf] = self.reaches[leaf].max(norm);
+        self.leaves[leaf].norms[slot % SLOTS] = norm;
         self.set_inverse_mass(slot, centroid.mass.recip() as f32);
 
         let mut node = leaf as u32;
@@ -203,7 +205,7 @@ impl Index {
 
     fn set_inverse_mass(&mut self, slot: usize, inverse: f32) {
         let leaf = &mut self.leaves[slot / SLOTS];
-        leaf.inverse_masses.0[slot % SLOTS] = inverse;
+        leaf.inverse_masses[slot % SLOTS] = inverse;
         let (mut node, mut lightness) = ((slot / SLOTS) as u32, leaf.lightness());
         while self.lightness[node as usize] != lightness {
             self.lightness[node as usize] = lightness;
@@ -219,7 +221,7 @@ impl Index {
 impl Leaf {
     fn lightness(&self) -> f32 {
         // These floats order like their bits, and integers vectorise.
-        let bits = self.inverse_masses.0.iter().map(|inverse| inverse.to_bits().cast_signed());
+        let bits = self.inverse_masses.iter().map(|inverse| inverse.to_bits().cast_signed());
         f32::from_bits(bits.fold(i32::MIN, i32::max).cast_unsigned())
     }
 }
@@ -228,9 +230,11 @@ impl Leaf {
 fn grow(sides: &mut [Sides], centroid: &Centroid) -> bool {
     let mut has_grown = false;
     for (group, sides) in sides.iter_mut().enumerate() {
-        let wider = sides.union(&Sides::around(centroid, group));
-        has_grown |= wider != *sides;
-        *sides = wider;
+        let around = Sides::around(centroid, group);
+        for k in 0..GROUP {
+            has_grown |= (around.low[k] < sides.low[k]) | (around.high[k] > sides.high[k]);
+        }
+        *sides = sides.union(&around);
     }
     has_grown
 }

@@ -2,7 +2,7 @@
 //!
 //! A cluster is a row of the `table` of centroids, and its nearest are found by a `query` on a spatial
 //! `index`. The merge engine does the rest, in global order, so nothing here relies on reducibility.
-//! Memory is O(nd). Time is about n log n in few dimensions, and at worst O(n²d) in float32 vectors.
+//! Memory is O(nd). Time is about n log n in few dimensions, and at worst O(n²d) in vectors of float32.
 
 mod index;
 mod query;
@@ -19,8 +19,20 @@ use crate::settings::Settings;
 use crate::space::kd::{Rows, Tree};
 use crate::ties::{Ranks, Tolerance};
 
-/// From this many dimensions a search scans much of the index, so it pays to search less often.
-const MANY_DIMENSIONS: usize = 12;
+/// From this many dimensions a search scans much of the index.
+const MANY_DIMENSIONS: usize = 8;
+
+/// Tuned on the "ward" races of `benches/suites/spatial.py`.
+struct Tuning {
+    shortlist_length: usize,
+    /// See [`Wanted::flat`].
+    flat: usize,
+    /// The index is rebuilt when this share of it is left.
+    percent_live: usize,
+}
+
+const NARROW: Tuning = Tuning { shortlist_length: 4, flat: 1, percent_live: 50 };
+const WIDE: Tuning = Tuning { shortlist_length: 8, flat: 8, percent_live: 70 };
 
 /// The merges of distinct rows, of which row `i` stands for `sizes[i]` copies.
 ///
@@ -72,6 +84,15 @@ impl Centroids<'_> {
         self.index.d >= MANY_DIMENSIONS
     }
 
+    fn tuning(&self) -> Tuning {
+        if self.is_wide() { WIDE } else { NARROW }
+    }
+
+    fn everything(&self) -> Wanted {
+        let flat = self.tuning().flat;
+        Wanted { count: usize::MAX, limit: f64::INFINITY, is_one_sided: false, flat }
+    }
+
     fn search(&self, cluster: Node, wanted: Wanted, out: &mut Vec<Neighbour>) -> f64 {
         let start = out.len();
         let limit =
@@ -97,16 +118,16 @@ impl Clusters for Centroids<'_> {
     }
 
     fn shortlist_length(&self) -> usize {
-        if self.is_wide() { 8 } else { 3 }
+        self.tuning().shortlist_length
     }
 
     fn nearest(&self, cluster: Node, count: usize, out: &mut Vec<Neighbour>) -> f64 {
         let is_one_sided = self.is_wide() && self.live == self.n_starting();
-        self.search(cluster, Wanted { count, limit: f64::INFINITY, is_one_sided }, out)
+        self.search(cluster, Wanted { count, is_one_sided, ..self.everything() }, out)
     }
 
     fn within(&self, cluster: Node, limit: f64, out: &mut Vec<Neighbour>) {
-        self.search(cluster, Wanted { count: usize::MAX, limit, is_one_sided: false }, out);
+        self.search(cluster, Wanted { limit, ..self.everything() }, out);
     }
 
     fn merge(
@@ -130,8 +151,7 @@ impl Clusters for Centroids<'_> {
             self.rows.push(home);
             self.live -= group.len() - 1;
         }
-        let percent_live = if self.is_wide() { 80 } else { 50 };
-        if self.indexed > SLOTS && self.live * 100 < self.indexed * percent_live {
+        if self.indexed > SLOTS && self.live * 100 < self.indexed * self.tuning().percent_live {
             let (live, slots) = (self.index.live_rows(), std::mem::take(&mut self.index.slots));
             self.index = Index::new(&self.table, self.index.d, &live, slots, job)?;
             self.indexed = self.live;

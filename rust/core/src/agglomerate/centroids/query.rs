@@ -1,9 +1,9 @@
-//! The exact search for the clusters nearest to one, through boxes and a float32 filter.
+//! The exact search for the clusters nearest to one, through boxes and a low-precision filter.
 //!
-//! The filter's error. Let u = 2⁻²⁴, and let a leaf's offsets have norms up to R. Rounding both
-//! offsets moves a difference of norm √g by at most u(√g + 2R), and summing d squares adds a factor
-//! (1 + u)^(d+3). As (a + b)² ≤ (1 + η)a² + (1 + 1/η)b², with η = 2⁻¹⁴, the computed sum is below
-//! (1 + 2⁻¹³)(1 + u)^(d+3) (g + 2⁻³¹R²). Whatever passes is computed again in full precision.
+//! The filter's error. Let u = 2⁻²⁴, and let a stored offset have norm r. Rounding it to 8 bits, and
+//! the query's to 24, moves a difference of norm √g by at most u√g + 1.01 · 2⁻⁸r. Summing d squares
+//! adds a factor (1 + u)^(d+3). As (a + b)² ≤ (1 + η)a² + (1 + 1/η)b², with η = 2⁻⁷, the computed sum
+//! is below (1 + u)^(d+5) (1 + η)(g + 1.03 · 2⁻⁹r²). Whatever passes is computed in full precision.
 
 use std::cell::Cell;
 
@@ -16,13 +16,14 @@ use crate::space::kd::{LANES, NO_NODE};
 use crate::vectorized;
 
 const VECTORS: usize = SLOTS / LANES;
-const OFFSET_ERROR: f32 = 1.0 / (1u32 << 31) as f32;
+const ETA: f64 = 1.0 / 128.0;
+const OFFSET_ERROR: f64 = 1.03 / 512.0;
 /// Covers every rounding to a subnormal float32.
 const UNDERFLOW: f32 = 1e-30;
 /// Covers the inverse masses' rounding to float32, and the float64 sums.
 const BOX_SLACK: f64 = 1.0 + 1e-6;
-/// A leaf is given up when no partial sum can pass, which is tested after every so many axes.
-const STRETCH: usize = 16;
+/// A leaf is given up when no partial sum can pass, which is tested after so many groups of axes.
+const STRETCH: usize = 4;
 
 /// What to look for: the `count` nearest among those whose value is at most `limit`.
 #[derive(Clone, Copy)]
@@ -31,6 +32,8 @@ pub(super) struct Wanted {
     pub limit: f64,
     /// Leaves to the right of the cluster's own are left out.
     pub is_one_sided: bool,
+    /// The leaves of a subtree this small are scanned without a look at their boxes.
+    pub flat: usize,
 }
 
 #[derive(Default)]
@@ -50,8 +53,8 @@ struct Query<'a> {
     row: u32,
     centroid: Centroid<'a>,
     inverse_mass: f32,
-    /// Turns a value into the filter's units, with room for its relative error.
-    filter_factor: f64,
+    /// The filter's relative error, as a factor.
+    stretch: f64,
     wanted: Wanted,
     /// From `start` on; ascending unless the count is unlimited.
     found: &'a mut Vec<Neighbour>,
@@ -74,8 +77,7 @@ pub(super) fn search(
         row,
         centroid,
         inverse_mass: centroid.mass.recip() as f32,
-        // The other factor of `scale` comes later, since its square may not be a float.
-        filter_factor: index.scale * 0.5 * (1.0 + 1.0 / 8192.0) / (1.0 - rounding).max(0.0),
+        stretch: (1.0 + ETA) * rounding.exp(),
         wanted,
         start: found.len(),
         found,
@@ -114,14 +116,19 @@ impl Query<'_> {
             if !is_open {
                 continue;
             }
-            if let Some([left, right]) = tree.children(node) {
+            let leaves = tree.leaves(node);
+            if leaves.len() > self.wanted.flat
+                && let Some([left, right]) = tree.children(node)
+            {
                 let left = (left, self.squared_gap(simd, left));
                 let right = (right, self.squared_gap(simd, right));
                 let (far, near) = if right.1 < left.1 { (left, right) } else { (right, left) };
                 pending.push(far);
                 pending.push(near);
             } else {
-                self.scan(simd, node as usize, offsets);
+                for leaf in leaves {
+                    self.scan(simd, leaf as usize, offsets);
+                }
             }
         }
     }
@@ -143,7 +150,9 @@ impl Query<'_> {
     /// Sums over the sum of inverse masses pass the filter up to this.
     #[inline(always)]
     fn filter_limit(&self) -> f32 {
-        (self.wanted.limit * self.filter_factor * self.index.scale) as f32 + UNDERFLOW
+        // The square of the scale may not be a float.
+        (self.wanted.limit * self.index.scale * self.index.scale * 0.5 * self.stretch) as f32
+            + UNDERFLOW
     }
 
     #[inline(always)]
@@ -151,30 +160,34 @@ impl Query<'_> {
         let (index, groups) = (self.index, offsets.len());
         let leaf = &index.leaves[number];
         let origin = &index.origins[number * groups..][..groups];
-        let columns = &index.columns[number * index.d..][..index.d];
+        let pairs = index.d.div_ceil(2);
+        let columns = &index.columns[number * pairs..][..pairs];
 
-        let error = (index.reaches[number] * OFFSET_ERROR * 2.0) + UNDERFLOW;
+        let (limit, error) = (self.filter_limit(), (OFFSET_ERROR * self.stretch) as f32);
         let mut sums = [f32x16::splat(simd, 0.0); VECTORS];
-        let (mut inverses, mut limits) = (sums, sums);
+        let (mut inverses, mut errors, mut limits) = (sums, sums, sums);
         for v in 0..VECTORS {
-            let others = f32x16::from_slice(simd, &leaf.inverse_masses.0[v * LANES..][..LANES]);
-            inverses[v] = others + self.inverse_mass;
-            limits[v] = inverses[v] * self.filter_limit() + error;
+            let lanes = v * LANES..(v + 1) * LANES;
+            inverses[v] =
+                f32x16::from_slice(simd, &leaf.inverse_masses[lanes.clone()]) + self.inverse_mass;
+            errors[v] = f32x16::from_slice(simd, &leaf.norms[lanes]) * error + UNDERFLOW;
+            limits[v] = inverses[v] * limit + errors[v];
         }
         let mut done = 0;
-        while done < columns.len() {
-            let end = (done + STRETCH).min(columns.len());
-            for group in done / GROUP..end.div_ceil(GROUP) {
+        while done < groups {
+            let end = (done + STRETCH).min(groups);
+            for group in done..end {
                 let scaled = self.centroid.less(simd, group, &origin[group]) * index.scale;
                 offsets[group] =
                     [scaled[0] as f32, scaled[1] as f32, scaled[2] as f32, scaled[3] as f32];
             }
-            let offsets = &offsets.as_flattened()[..end];
-            for axis in done..end {
+            let offsets = &offsets.as_flattened().as_chunks::<2>().0[..pairs];
+            for pair in done * GROUP / 2..pairs.min(end * GROUP / 2) {
                 for v in 0..VECTORS {
-                    let others = f32x16::from_slice(simd, &columns[axis].0[v * LANES..][..LANES]);
-                    let difference = others - offsets[axis];
-                    sums[v] = difference.mul_add(difference, sums[v]);
+                    let both = u32x16::from_slice(simd, &columns[pair].0[v * LANES..][..LANES]);
+                    let first = (both & 0xFFFF_0000).bitcast::<f32x16<S>>() - offsets[pair][0];
+                    let second = (both << 16).bitcast::<f32x16<S>>() - offsets[pair][1];
+                    sums[v] = first.mul_add(first, second.mul_add(second, sums[v]));
                 }
             }
             done = end;
@@ -191,7 +204,7 @@ impl Query<'_> {
         let none = u32x16::splat(simd, u32::MAX);
         let mut keys = [none; VECTORS];
         for v in 0..VECTORS {
-            let bounds: u32x16<S> = ((sums[v] - error).max(0.0) / inverses[v]).bitcast();
+            let bounds: u32x16<S> = ((sums[v] - errors[v]).max(0.0) / inverses[v]).bitcast();
             let slots = u32x16::from_fn(simd, |lane| (v * LANES + lane) as u32);
             keys[v] = sums[v].simd_le(limits[v]).select(bounds & !(SLOTS as u32 - 1) | slots, none);
         }

@@ -18,10 +18,11 @@ mod rounds;
 mod ruler;
 mod search;
 mod sort;
+mod trial;
 
-use self::cloud::{Cloud, View};
-use self::neighbours::Finder;
+use self::cloud::Cloud;
 use self::ruler::Ruler;
+use self::trial::Trial;
 use super::forest::Edge;
 use crate::Result;
 use crate::runtime::{Job, parallel};
@@ -31,13 +32,9 @@ use crate::ties::Tolerance;
 
 /// Wider rows are left to the tiles without a trial.
 pub const MAX_DIMENSIONS: usize = 64;
-const MIN_POINTS: usize = 64;
 /// The lists of a block must fit the second-level cache.
-const BLOCK_SIZES: [usize; 2] = [256, 8192];
+const BLOCK_SIZES: [usize; 2] = [256, 16384];
 const BLOCKS_PER_THREAD: usize = 8;
-const TRIAL_LEAVES: usize = 12;
-const FEW_LEAVES: usize = 16;
-const LEAST_GAIN: usize = 8;
 /// A fractional power can fall only between arguments a few last places apart. This is 64 of them.
 const POWER_MARGIN: f64 = 64.0 * f64::EPSILON;
 
@@ -54,15 +51,16 @@ pub fn tree(
 ) -> Result<Option<Vec<Edge>>> {
     let rows = Rows { coordinates, d };
     let ruler = Ruler::new(norm == Norm::Euclidean, tolerance, 0.0);
+    let trial = Trial::new(rows, norm);
     let runs = match norm {
-        Norm::Euclidean | Norm::SqEuclidean => solve(rows, SqEuclidean, ruler, job),
-        Norm::Cityblock => solve(rows, Cityblock, ruler, job),
-        Norm::Chebyshev => solve(rows, Chebyshev, ruler, job),
+        Norm::Euclidean | Norm::SqEuclidean => solve(rows, SqEuclidean, ruler, trial, job),
+        Norm::Cityblock => solve(rows, Cityblock, ruler, trial, job),
+        Norm::Chebyshev => solve(rows, Chebyshev, ruler, trial, job),
         // This root is not monotone in its last place, so the search compares totals.
         Norm::Minkowski(p) => {
             let margin = if p.fract() == 0.0 { 0.0 } else { (POWER_MARGIN / p.min(1.0)).min(1.0) };
             let ruler = Ruler::new(false, Tolerance::new(tolerance.rtol() * p.min(1.0))?, margin);
-            solve(rows, Minkowski::new(p), ruler, job)
+            solve(rows, Minkowski::new(p), ruler, trial, job)
         }
     }?;
     let Some(mut runs) = runs else { return Ok(None) };
@@ -100,30 +98,24 @@ fn measure(
 }
 
 /// The edges in runs, with the ruler's lengths.
-fn solve<T: Term>(rows: Rows, term: T, ruler: Ruler, job: &Job) -> Result<Option<Vec<Vec<Edge>>>> {
+fn solve<T: Term>(
+    rows: Rows,
+    term: T,
+    ruler: Ruler,
+    trial: Trial,
+    job: &Job,
+) -> Result<Option<Vec<Vec<Edge>>>> {
     let n = rows.count();
     if rows.d == 1 {
         let length = |a: f64, b: f64| ruler.length(term.step(0.0, a - b));
         return Ok(Some(vec![line::spanning_edges(rows.coordinates, length)]));
     }
-    if n < MIN_POINTS || rows.d > MAX_DIMENSIONS {
+    if rows.d > MAX_DIMENSIONS || !trial.has_a_chance() {
         return Ok(None);
     }
     job.begin("neighbours", n);
     let share = n / (BLOCKS_PER_THREAD * parallel::threads());
     let cloud = Cloud::new(rows, share.clamp(BLOCK_SIZES[0], BLOCK_SIZES[1]), job)?;
     let view = cloud.view(term, ruler);
-    prunes(view, job)?.then(|| rounds::spanning_edges(view, job)).transpose()
-}
-
-/// Tries a few leaves, spread over the tree, to see what share of the others a search must scan.
-fn prunes(view: View<impl Term>, job: &Job) -> Result<bool> {
-    let n_leaves = view.tree.n_leaves();
-    let trials = TRIAL_LEAVES.min(n_leaves.div_ceil(16));
-    let mut finder = Finder::new();
-    for trial in 0..trials {
-        job.check()?;
-        finder.shortlists_of(&view, (2 * trial + 1) * n_leaves / (2 * trials));
-    }
-    Ok(finder.scanned <= trials * (FEW_LEAVES + n_leaves / LEAST_GAIN))
+    trial.is_won(view, job)?.then(|| rounds::spanning_edges(view, job)).transpose()
 }

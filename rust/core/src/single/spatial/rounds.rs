@@ -6,7 +6,7 @@
 //! their points would search, and through subtrees that are still mixed.
 
 use super::block;
-use super::cloud::{View, total_of};
+use super::cloud::{INFINITE_KEY, View, total_of};
 use super::links::{Link, thin_out};
 use super::parts::{Choice, contract};
 use super::search::{Limit, MIXED, Offer, Round};
@@ -17,7 +17,7 @@ use crate::space::points::terms::Term;
 use crate::{Result, vectorized};
 
 /// Parts this many times the median size wait. Tuned on the "single" races.
-const WAITING_RATIO: u32 = 4;
+const WAITING_RATIO: u32 = 12;
 
 struct Growth<'a, T> {
     view: View<'a, T>,
@@ -139,6 +139,11 @@ impl<T: Term> Round<'_, T> {
     fn offer_links(&self, links: &mut Vec<Link>) -> Vec<Offer> {
         let (view, labels) = (&self.view, self.labels.as_flattened());
         thin_out(links, view.ruler.key_reach(), |slot| labels[slot as usize]);
+        // Keys alone set the limits first, since an exact length costs two cache misses.
+        for link in &*links {
+            let beyond = (link.key + view.ruler.key_reach()).min(INFINITE_KEY);
+            self.limits[labels[link.from as usize] as usize].lower(total_of(beyond));
+        }
         let mut offers = Vec::new();
         for &Link { from, to, key } in &*links {
             let part = labels[from as usize];

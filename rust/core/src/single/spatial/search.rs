@@ -154,8 +154,10 @@ impl<T: Term> Round<'_, T> {
                         (right, view.bounds(simd, queries, right).to_array()),
                     ];
                     let lane = open.trailing_zeros() as usize % LANES;
+                    // The nearer goes first, or of two that could only tie, the one of lower rank.
                     let turn = |k: usize| {
-                        (children[k].1[lane].to_bits(), view.least_ranks[children[k].0 as usize])
+                        let bound = children[k].1[lane].min(packet.ties[lane]);
+                        (bound.to_bits(), view.least_ranks[children[k].0 as usize])
                     };
                     let near = usize::from(turn(1) < turn(0));
                     pending.extend([children[1 - near], children[near]]);
