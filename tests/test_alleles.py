@@ -46,7 +46,11 @@ def test_ids_may_be_hashes_or_text(n):
     mixed = pd.DataFrame(hashes[ids]).astype({3: np.int64})
     forms = [hashes[ids], hashes.view(np.int64)[ids], hashes[ids].tolist(), mixed]
     forms += [names[ids], names.astype(object)[ids], np.char.encode(names)[ids]]
-    forms += [np.where(ids == 0, "", names[ids]), pd.DataFrame(names[ids]), pl.DataFrame(names[ids])]
+    forms += [
+        np.where(ids == 0, "", names[ids]),
+        pd.DataFrame(names[ids]),
+        pl.DataFrame(names[ids]),
+    ]
     forms += [names.astype(np.dtypes.StringDType())[ids], pd.DataFrame(ids).astype({5: str})]
     for form in forms:
         assert_array_equal(ul.pdist(form, "alleles", min_called=0.7), expected)

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import GEOMETRIC, METHODS, assert_pairwise_run, merged_ultrametric
 from scipy.spatial.distance import squareform
 
 import ultralink as ul
+from oracle import GEOMETRIC, METHODS, assert_pairwise_run, merged_ultrametric
 
 TROUBLE = {
     "gaussian": lambda rng, shape: rng.normal(size=shape),
@@ -20,7 +20,9 @@ TROUBLE = {
     "adjacent floats": lambda rng, shape: 1 + rng.integers(8, size=shape) * 2.0**-52,
     "skewed": lambda rng, shape: rng.normal(size=shape) * np.geomspace(1e-8, 1e8, shape[1]),
     "heavy tails": lambda rng, shape: rng.standard_t(0.5, size=shape),
-    "far off": lambda rng, shape: rng.normal(size=shape) + 1e9 * rng.integers(3, size=(shape[0], 1)),
+    "far off": lambda rng, shape: (
+        rng.normal(size=shape) + 1e9 * rng.integers(3, size=(shape[0], 1))
+    ),
     "near copies": lambda rng, shape: (
         rng.normal(size=shape)[rng.integers(40, size=shape[0])] + 1e-5 * rng.normal(size=shape)
     ),

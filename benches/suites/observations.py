@@ -2,15 +2,15 @@
 
 from functools import partial
 
-import datasets
 import fastcluster
 import numpy as np
 import quitefastmst
-from race import Race
 from rdkit import DataStructs
 from scipy.spatial import distance
 
+import datasets
 import ultralink as ul
+from race import Race
 
 ARITHMETIC = [
     *[(name, {}) for name in ("euclidean", "sqeuclidean", "cityblock", "chebyshev")],
