@@ -23,9 +23,7 @@ use crate::space::points::{
 use crate::ties::Tolerance;
 use crate::{Error, Result};
 
-/// Tiles are as quick as any tree up to this many points, and need no copy.
-const FEW_POINTS: usize = 256;
-/// Up to this many, the matrix is no larger than an index of centroids, and quicker.
+/// Up to this many rows per column, the matrix is no larger than an index of centroids, and quicker.
 const ROWS_PER_COLUMN: usize = 4;
 
 /// The merges, and each row's rank among siblings: by label if there are labels, else by content.
@@ -89,6 +87,11 @@ fn by_tree(points: &Points, order: &Order, settings: &Settings, job: &Job) -> Re
     Ok(order.merges_with_copies(merges, 1.0, settings.ties))
 }
 
+/// Up to this many rows of `d` columns, tiles are as quick as a tree on blobs and uniform clouds.
+fn too_few_for_a_tree(d: usize) -> usize {
+    d.saturating_pow(3).saturating_mul(5).clamp(128, 8192)
+}
+
 fn by_spatial_tree(
     reals: &Reals,
     rows: &[u32],
@@ -97,7 +100,12 @@ fn by_spatial_tree(
 ) -> Result<Option<Vec<Edge>>> {
     let d = reals.n_columns();
     let norm = match reals.metric() {
-        _ if rows.len() <= FEW_POINTS || d > spatial::MAX_DIMENSIONS || reals.uses_dot() => None,
+        _ if rows.len() <= too_few_for_a_tree(d)
+            || d > spatial::MAX_DIMENSIONS
+            || reals.uses_dot() =>
+        {
+            None
+        }
         RealMetric::Euclidean => Some(Norm::Euclidean),
         RealMetric::SqEuclidean | RealMetric::Cosine | RealMetric::Correlation => {
             Some(Norm::SqEuclidean)

@@ -8,6 +8,7 @@
 mod insertion;
 mod keyed;
 mod prim;
+mod stack;
 mod walk;
 
 use self::insertion::Insertion;

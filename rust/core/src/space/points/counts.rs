@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, u64x8};
 
 use super::lanes::TWO_TO_52;
-use super::strips::{Kernel, Line, unrolled};
+use super::strips::{Block, Kernel, Line, unrolled};
 
 /// Counts the differing bits in the first so many words.
 #[derive(Clone, Copy)]
@@ -19,8 +19,7 @@ impl Kernel for DifferingBits {
         simd: S,
         rows: [&[u64]; R],
         strips: [&[Line]; C],
-        out: &mut [Line],
-        stride: usize,
+        out: Block,
     ) {
         let mut counts = [[u64x8::splat(simd, 0); C]; R];
         for k in 0..self.0.min(rows[0].len()) {
@@ -29,7 +28,7 @@ impl Kernel for DifferingBits {
                 counts[r][c] += (columns[c] ^ rows[r][k]).count_ones();
             }));
         }
-        store(counts, out, stride);
+        store(counts, out);
     }
 }
 
@@ -49,8 +48,7 @@ impl<const MASKED: bool> Kernel for DifferingCodes<'_, MASKED> {
         simd: S,
         rows: [&[u64]; R],
         strips: [&[Line]; C],
-        out: &mut [Line],
-        stride: usize,
+        out: Block,
     ) {
         let zeros = [[u64x8::splat(simd, 0); C]; R];
         let mut counts = zeros;
@@ -69,7 +67,7 @@ impl<const MASKED: bool> Kernel for DifferingCodes<'_, MASKED> {
             unrolled!(r < R => unrolled!(c < C => counts[r][c] += differing[r][c].count_ones()));
             start = end;
         }
-        store(counts, out, stride);
+        store(counts, out);
     }
 }
 
@@ -82,13 +80,9 @@ fn columns<S: Simd, const C: usize>(simd: S, strips: [&[Line]; C], k: usize) -> 
 
 /// Writes counts as float64.
 #[inline(always)]
-fn store<S: Simd, const R: usize, const C: usize>(
-    counts: [[u64x8<S>; C]; R],
-    out: &mut [Line],
-    stride: usize,
-) {
+fn store<S: Simd, const R: usize, const C: usize>(counts: [[u64x8<S>; C]; R], mut out: Block) {
     unrolled!(r < R => unrolled!(c < C => {
         let count = (counts[r][c] | TWO_TO_52.to_bits()).bitcast::<f64x8<S>>() - TWO_TO_52;
-        count.store_slice(out[r * stride + c].cells_mut());
+        count.store_slice(out.cells(r, c));
     }));
 }

@@ -3,7 +3,7 @@
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
-use super::strips::{Kernel, Line, unrolled};
+use super::strips::{Block, Kernel, Line, unrolled};
 use super::terms::{Lanes, SqEuclidean, Term};
 
 /// A distance as up to two sums over the columns, from left to right, and a last step.
@@ -130,12 +130,11 @@ impl<F: Formula> Kernel for Fill<F> {
         simd: S,
         rows: [&[f64]; R],
         strips: [&[Line]; C],
-        out: &mut [Line],
-        stride: usize,
+        mut out: Block,
     ) {
         let sums = sums(simd, self.0, rows, strips);
         unrolled!(r < R => unrolled!(c < C => {
-            self.0.distance(sums[r][c]).store_slice(out[r * stride + c].cells_mut());
+            self.0.distance(sums[r][c]).store_slice(out.cells(r, c));
         }));
     }
 }
@@ -158,18 +157,17 @@ impl<F: Formula> Kernel for Refine<F> {
         simd: S,
         rows: [&[f64]; R],
         strips: [&[Line]; C],
-        out: &mut [Line],
-        stride: usize,
+        mut out: Block,
     ) {
         let limit = f64x8::splat(simd, self.limit);
         let mut least = limit;
         unrolled!(r < R => unrolled!(c < C => {
-            least = least.min(f64x8::from_slice(simd, out[r * stride + c].cells()));
+            least = least.min(f64x8::from_slice(simd, out.cells(r, c)));
         }));
         if least.simd_lt(limit).any_true() {
             let sums = sums(simd, self.formula, rows, strips);
             unrolled!(r < R => unrolled!(c < C => {
-                let cells = out[r * stride + c].cells_mut();
+                let cells = out.cells(r, c);
                 let rough = f64x8::from_slice(simd, cells);
                 rough.if_below(limit, self.formula.distance(sums[r][c]), rough).store_slice(cells);
             }));

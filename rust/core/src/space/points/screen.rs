@@ -13,7 +13,7 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::reals::power_of_two_below;
-use super::strips::{Kernel, Line, Strips, TILE_ROWS, Tile, unrolled};
+use super::strips::{Block, Kernel, Line, Strips, TILE_ROWS, Tile, unrolled};
 use super::{Points, RealMetric, Reals};
 use crate::{Result, vectorized};
 
@@ -146,14 +146,9 @@ impl<'a> ScreenPanel<'a> {
         self.row_norms.clear();
         let out = self.strips.rows_mut(rows.len());
         self.screen.load(rows, &mut self.wide, out, &mut self.row_norms);
-        self.strips.run(Dot, first, &mut self.tile);
-        vectorized!(for (r, own) in self.row_norms.iter().enumerate() {
-            for (cell, other) in
-                self.tile.row_mut::<f32>(r)[first..].iter_mut().zip(&self.norms[first..])
-            {
-                *cell = own + other - 2.0 * *cell;
-            }
-        });
+        self.row_norms.resize(TILE_ROWS, 0.0);
+        let kernel = Estimate { row_norms: &self.row_norms, norms: &self.norms };
+        self.strips.run(kernel, first, &mut self.tile);
     }
 
     /// The estimates from the `r`-th row last measured, padded to a multiple of 16.
@@ -170,9 +165,12 @@ impl<'a> ScreenPanel<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Dot;
+struct Estimate<'a> {
+    row_norms: &'a [f32],
+    norms: &'a [f32],
+}
 
-impl Kernel for Dot {
+impl Kernel for Estimate<'_> {
     type Cell = f32;
 
     #[inline(always)]
@@ -181,8 +179,7 @@ impl Kernel for Dot {
         simd: S,
         rows: [&[f32]; R],
         strips: [&[Line]; C],
-        out: &mut [Line],
-        stride: usize,
+        mut out: Block,
     ) {
         let zero = f32x16::splat(simd, 0.0);
         let mut sums = [[zero; C]; R];
@@ -193,6 +190,12 @@ impl Kernel for Dot {
                 sums[r][c] = columns[c].mul_add(rows[r][k], sums[r][c]);
             }));
         }
-        unrolled!(r < R => unrolled!(c < C => sums[r][c].store_slice(out[r * stride + c].cells_mut())));
+        unrolled!(c < C => {
+            let norms = f32x16::from_slice(simd, &self.norms[16 * (out.left + c)..][..16]);
+            unrolled!(r < R => {
+                let estimates = sums[r][c].mul_add(-2.0, norms + self.row_norms[out.top + r]);
+                estimates.store_slice(out.cells(r, c));
+            });
+        });
     }
 }

@@ -17,7 +17,7 @@ const BLOCK_STRIPS: usize = 2;
 /// Strips stay in the second-level cache while rows stream past ("single, 10,000 × 384").
 const CACHED_BYTES: usize = 768 << 10;
 /// Keeps a tile of results in the first-level cache.
-const MAX_STRIPS: usize = 48;
+const MAX_STRIPS: usize = 32;
 /// With fewer, converting a row costs more than the cache misses that they save.
 const MIN_STRIPS: usize = 8;
 
@@ -42,15 +42,29 @@ pub trait Kernel: Copy {
     /// Whether a step needs so many registers that the block must be small.
     const IS_LONG: bool = false;
 
-    /// Writes the results of `rows[r]` against `strips[c]` to `out[r * stride + c]`.
+    /// Writes the results of `rows[r]` against `strips[c]` to `out.cells(r, c)`.
     fn block<S: Simd, const R: usize, const C: usize>(
         self,
         simd: S,
         rows: [&[Self::Cell]; R],
         strips: [&[Line]; C],
-        out: &mut [Line],
-        stride: usize,
+        out: Block,
     );
+}
+
+/// The part of a tile that starts at the row `top` and the strip `left`.
+pub struct Block<'a> {
+    lines: &'a mut [Line],
+    stride: usize,
+    pub top: usize,
+    pub left: usize,
+}
+
+impl Block<'_> {
+    #[inline(always)]
+    pub fn cells<T: Pod>(&mut self, r: usize, c: usize) -> &mut [T] {
+        self.lines[(self.top + r) * self.stride + self.left + c].cells_mut()
+    }
 }
 
 /// Results for [`TILE_ROWS`] rows against every lane of some strips.
@@ -175,8 +189,12 @@ impl<T: Pod> Strips<T> {
                 for (r, row) in rows.iter_mut().enumerate() {
                     *row = &self.rows[(top + r) * depth..][..depth];
                 }
-                let out = &mut tile.lines[top * tile.stride + left..];
-                kernel.block(simd, rows, strips, out, tile.stride);
+                kernel.block(
+                    simd,
+                    rows,
+                    strips,
+                    Block { lines: &mut tile.lines, stride: tile.stride, top, left },
+                );
             }
         }
     }
