@@ -46,6 +46,12 @@ def same_values(_: Any, ours: Array, theirs: Array) -> bool:
     return np.array_equal(ours, theirs)
 
 
+def same_neighbour_heights(data: Case, ours: Array, theirs: Array) -> bool:
+    """Two leaves that are siblings may stand either way round."""
+    a, b = (data.tree.cophenetic(order[:-1], order[1:]) for order in (ours, theirs))
+    return np.array_equal(a, b)
+
+
 def same_tree(data: Case, ours: ul.Dendrogram, _: Any) -> bool:
     return ours == data.tree
 
@@ -71,7 +77,7 @@ def at_each_size(n: int, seed: int) -> Iterator[Race]:
     yield race(
         "from_linkage, then leaf_order",
         lambda c: ul.Dendrogram.from_linkage(c.matrix).leaf_order,
-        same_values,
+        same_neighbour_heights,
         "leaves_list",
         lambda c: hierarchy.leaves_list(c.matrix),
     )
@@ -93,9 +99,9 @@ def at_each_size(n: int, seed: int) -> Iterator[Race]:
         )
 
 
-def leaf_ordering(method: str, seed: int) -> Race:
+def leaf_ordering(method: str, n: int, seed: int) -> Race:
     def make() -> tuple[Case, Array]:
-        data = case(2000, seed, method, 10)
+        data = case(n, seed, method, 10)
         return data, pdist(data.points)
 
     def is_no_worse(data: tuple[Case, Array], ours: ul.Dendrogram, theirs: Array) -> bool:
@@ -104,7 +110,7 @@ def leaf_ordering(method: str, seed: int) -> Race:
         return bool(a <= b * (1 + 1e-12))
 
     return Race(
-        f"optimal leaf order, {method}, n = 2,000",
+        f"optimal leaf order, {method}, n = {n:,}",
         make,
         lambda data: data[0].tree.with_optimal_leaf_order(data[1], "precomputed"),
         is_no_worse,
@@ -134,8 +140,9 @@ def picture(data: Case) -> bytes:
 def races(seed: int) -> Iterator[Race]:
     for n in 10, 1000, 10_000, 10**6:
         yield from at_each_size(n, seed)
-    for method in "single", "ward":
-        yield leaf_ordering(method, seed)
+    # SciPy is quickest on a lopsided tree. On Ward's it needs over half a minute at n = 2,000.
+    yield leaf_ordering("single", 2000, seed)
+    yield leaf_ordering("ward", 1000, seed)
     yield Race(
         "medoids of 30 clusters, 20,000×16",
         partial(case, 20_000, seed, "ward", 16),

@@ -293,7 +293,7 @@ class Dendrogram:
         if rows.ndim != 2 or rows.shape[1] != 4:
             raise ValueError(f"a linkage matrix has the shape (n − 1, 4), not {rows.shape}")
         labels, ranks = _labels.prepare(labels, len(rows) + 1)
-        flat = np.require(rows, requirements="CA").ravel()
+        flat = _packed(rows).ravel()
         return cls._wrap(_core.from_linkage(flat, ties, rtol, ranks), labels)
 
     @classmethod
@@ -407,7 +407,7 @@ class Dendrogram:
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         n, listing, made, labels = state
-        heights, counts, children = (np.require(array, requirements="CA") for array in listing)
+        heights, counts, children = map(_packed, listing)
         tree = _core.restore(n, heights, counts, children, made)
         self.__dict__.update(_tree=tree, _labels=None if labels is None else _read_only(labels))
 
@@ -420,6 +420,11 @@ class Dendrogram:
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     array.flags.writeable = False
     return array
+
+
+def _packed(array: NDArray[Any]) -> NDArray[Any]:
+    """The array as Rust can read it, copied only if need be."""
+    return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
 
 
 def _is_precomputed(data: Any, metric: Any, options: dict[str, Any]) -> bool:
@@ -436,7 +441,7 @@ def _whole_numbers(name: str, values: Any) -> Integers:
     array = np.asarray(values)
     if array.dtype.kind not in "iu" and array.size:
         raise TypeError(f"{name} must hold integers, not values of type {array.dtype}")
-    return np.require(array, np.int64, "CA")
+    return _packed(array.astype(np.int64, copy=False))
 
 
 def _cuts(height: Any, n_clusters: Any) -> tuple[list[float | int], bool]:

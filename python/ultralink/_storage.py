@@ -45,7 +45,7 @@ def save(path: str | os.PathLike[str], tree: Tree, labels: Labels | None) -> Non
     heights, counts, children = tree.listing()
     header: dict[str, Any] = {name: getattr(tree, name) for name in SETTINGS}
     header |= {"n_leaves": tree.n_leaves, "n_merges": len(heights)}
-    arrays = [heights, counts, children]
+    arrays: list[Any] = [heights, counts, children]
     if labels is not None and labels.dtype == object:
         items = labels.tolist()
         plain = set(map(type, items)) <= {str, int}

@@ -2,6 +2,7 @@
 //!
 //! A few passes over the nodes, plus sorting where heights tie or the merges were not ascending.
 
+use std::hint::select_unpredictable;
 use std::sync::OnceLock;
 
 use super::heights::Forest;
@@ -193,7 +194,9 @@ impl Dendrogram {
         // Rounding should not outrank a label, but a position must never outrank a height.
         let grid = if leaf_rank.is_some() { self.origin.tolerance } else { Tolerance::EXACT };
         let is_level = |a: usize, b: usize| grid.snap(heights[a]) == grid.snap(heights[b]);
-        let has_ties = (n + 1..heights.len()).any(|node| is_level(node - 1, node));
+        // Most nodes tie with no other, and this small table says so without a cache miss.
+        let ties_with_previous: Vec<bool> =
+            (n..heights.len()).map(|node| node > n && is_level(node - 1, node)).collect();
         let mut scratch = Scratch::default();
         for (node, ends) in (n..).zip(offsets[..=n_finite].windows(2)) {
             job.check()?;
@@ -204,9 +207,10 @@ impl Dendrogram {
                 sizes[node] = sizes[a] + sizes[b];
                 least_ranks[node] = least_ranks[a].min(least_ranks[b]);
                 // Pairs of leaves are too common for the general sort, and too random for a branch.
-                let swap = usize::from((b < n) & (least_ranks[b] < least_ranks[a]));
-                (siblings[swap], siblings[1 - swap]) = (a as Node, b as Node);
-                if !has_ties || (a < n) | !is_level(a.max(n), b.max(n)) {
+                let swap = (b < n) & (least_ranks[b] < least_ranks[a]);
+                siblings[0] = select_unpredictable(swap, b, a) as Node;
+                siblings[1] = select_unpredictable(swap, a, b) as Node;
+                if !ties_with_previous[b.max(n) - n] || a < n || !is_level(a, b) {
                     continue;
                 }
             } else {
