@@ -9,7 +9,7 @@ use super::heap::Heap;
 use super::queue::Queue;
 use super::{Engine, Groups, Neighbour};
 use crate::Result;
-use crate::merges::{Merges, NO_PARENT, Node};
+use crate::merges::{NO_PARENT, Node};
 use crate::ties::Ranks;
 
 const MIXED: u32 = u32::MAX;
@@ -51,10 +51,12 @@ fn turn(are_twins: bool, greater: u64, lesser: u64) -> u128 {
     u128::from(!are_twins) << 127 | u128::from(greater) << 64 | u128::from(lesser)
 }
 
-fn standings(ranks: &Ranks, merges: &Merges) -> Vec<Standing> {
-    let leaves = ranks.rank.iter().zip(&ranks.twin);
-    let mut all: Vec<Option<Standing>> =
-        leaves.map(|(&lowest_rank, &twin)| Some(Standing { size: 1, lowest_rank, twin })).collect();
+fn standings(ranks: &Ranks, Engine { merges, clusters, .. }: &Engine) -> Vec<Standing> {
+    let leaves = (0..).zip(ranks.rank.iter().zip(&ranks.twin));
+    let standing = |(leaf, (&lowest_rank, &twin))| {
+        Some(Standing { size: clusters.starting_size(leaf), lowest_rank, twin })
+    };
+    let mut all: Vec<Option<Standing>> = leaves.map(standing).collect();
     all.resize(merges.parents().len(), None);
     for (node, &parent) in merges.parents().iter().enumerate() {
         if let (Some(child), true) = (all[node], parent != NO_PARENT) {
@@ -217,7 +219,7 @@ pub(super) fn run(engine: &mut Engine, ranks: &mut dyn FnMut() -> Result<Ranks>)
         let mut pair = opening.and_then(|_| sole_pair(engine, &owners, limit, &mut scratch));
         if pair.is_none() {
             if known.is_empty() {
-                known = standings(&ranks()?, &engine.merges);
+                known = standings(&ranks()?, engine);
             }
             if let Some(value) = opening {
                 let turns = Heap::with_capacity(owners.len());

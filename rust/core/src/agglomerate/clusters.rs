@@ -34,6 +34,13 @@ impl Groups {
         self.ends.push(self.members.len());
     }
 
+    /// The members, if there are just two.
+    #[inline]
+    pub fn sole_pair(&self) -> Option<[Node; 2]> {
+        self.members[..].try_into().ok()
+    }
+
+    #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[Node]> {
         (0..self.ends.len()).map(|k| {
             let start = k.checked_sub(1).map_or(0, |before| self.ends[before]);
@@ -48,6 +55,11 @@ impl Groups {
 pub trait Clusters: Sync {
     /// The number of starting clusters.
     fn n_starting(&self) -> usize;
+
+    /// How many points a starting cluster stands for.
+    fn starting_size(&self, _cluster: Node) -> u32 {
+        1
+    }
 
     /// The linkage that a value stands for.
     fn height(&self, value: f64) -> f64;

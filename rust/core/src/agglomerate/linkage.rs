@@ -11,11 +11,13 @@
 //! Sums are kept rather than means, so that counts stay exact. No step fuses a multiplication with
 //! an addition, and each is symmetric in its two clusters.
 
+use fearless_simd::{f64x8, prelude::*};
+
 use crate::runtime::Job;
 use crate::settings::Method;
 use crate::space::matrix::{Entry, Matrix};
 use crate::ties::Tolerance;
-use crate::{Error, Result};
+use crate::{Error, Result, vectorized};
 
 /// Totals are scaled to between 2 to the minus and plus this, which leaves room for 2⁶⁰ terms.
 const EXPONENT_RANGE: i32 = 940;
@@ -97,6 +99,13 @@ impl Linkage {
         }
     }
 
+    #[inline(always)]
+    pub fn fold_rows(self, row: &mut [f64], other: &[f64]) {
+        for (total, &other) in row.iter_mut().zip(other) {
+            *total = self.fold(*total, other);
+        }
+    }
+
     /// A merged cluster, from the sum of its children's masses and its total with itself.
     #[inline]
     pub fn body(self, masses: f64, own_total: f64) -> Body {
@@ -108,46 +117,44 @@ impl Linkage {
         Body { mass, spread: own_total / (2.0 * mass * mass) }
     }
 
-    /// The linkage, scaled, and squared for the geometric methods.
+    /// One cluster's values with eight others: the linkage, scaled, and squared if geometric.
     #[inline(always)]
-    fn value(method: Method, total: f64, a: Body, b: Body) -> f64 {
-        let pairs = a.mass * b.mass;
-        let gap = total - pairs * (a.spread + b.spread);
-        let gap = if gap < LOST_IN_ROUNDING * total { 0.0 } else { gap };
-        match method {
-            Method::Ward => 2.0 * gap / (a.mass + b.mass),
-            Method::Centroid | Method::Median => gap / pairs,
-            Method::Average => total / pairs,
-            _ => total * pairs,
+    pub fn lanes<S: Simd>(
+        self,
+        simd: S,
+        own: Body,
+        totals: &[f64; 8],
+        masses: &[f64; 8],
+        spreads: &[f64; 8],
+    ) -> f64x8<S> {
+        let (totals, masses) =
+            (f64x8::load_array_ref(simd, totals), f64x8::load_array_ref(simd, masses));
+        let pairs = masses * own.mass;
+        if !self.method.is_geometric() {
+            return if self.method == Method::Average { totals / pairs } else { totals * pairs };
         }
+        let gaps = totals - pairs * (f64x8::load_array_ref(simd, spreads) + own.spread);
+        let gaps = gaps.simd_lt(totals * LOST_IN_ROUNDING).select(f64x8::splat(simd, 0.0), gaps);
+        if self.method == Method::Ward { (gaps + gaps) / (masses + own.mass) } else { gaps / pairs }
     }
 
-    /// Writes one cluster's values with others, given by their masses and spreads.
     #[inline(always)]
-    pub fn values(
-        self,
-        own: Body,
-        totals: &[f64],
-        masses: &[f64],
-        spreads: &[f64],
-        out: &mut [f64],
-    ) {
-        #[inline(always)]
-        fn each(method: Method, own: Body, others: [&[f64]; 3], out: &mut [f64]) {
-            let [totals, masses, spreads] = others.map(|column| &column[..out.len()]);
-            for at in 0..out.len() {
-                let other = Body { mass: masses[at], spread: spreads[at] };
-                out[at] = Linkage::value(method, totals[at], own, other);
+    pub fn value<S: Simd>(self, simd: S, total: f64, a: Body, b: Body) -> f64 {
+        self.lanes(simd, a, &[total; 8], &[b.mass; 8], &[b.spread; 8]).to_array()[0]
+    }
+
+    /// Writes one cluster's values with others, given by their totals, masses and spreads.
+    pub fn values(self, own: Body, [totals, masses, spreads]: [&[f64]; 3], out: &mut [f64]) {
+        vectorized!(simd => {
+            let (lanes, rest) = out.as_chunks_mut::<8>();
+            let others = totals.as_chunks().0.iter().zip(masses.as_chunks().0).zip(spreads.as_chunks().0);
+            for (values, ((totals, masses), spreads)) in lanes.iter_mut().zip(others) {
+                self.lanes(simd, own, totals, masses, spreads).store_array(values);
             }
-        }
-        // One loop per formula, so that each is vectorised without the others.
-        let others = [totals, masses, spreads];
-        match self.method {
-            Method::Ward => each(Method::Ward, own, others, out),
-            Method::Centroid | Method::Median => each(Method::Centroid, own, others, out),
-            Method::Average => each(Method::Average, own, others, out),
-            _ => each(Method::Complete, own, others, out),
-        }
+            for (at, value) in (8 * lanes.len()..).zip(rest) {
+                *value = self.value(simd, totals[at], own, Body { mass: masses[at], spread: spreads[at] });
+            }
+        });
     }
 
     #[inline]

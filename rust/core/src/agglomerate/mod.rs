@@ -13,16 +13,21 @@ pub mod linkage;
 mod merging;
 mod queue;
 pub mod select;
+pub mod square;
+mod sum;
 pub mod table;
 
 pub use clusters::{Clusters, Groups, Neighbour};
 
 use crate::merges::{Merges, Node};
 use crate::runtime::Job;
-use crate::settings::{Settings, Ties};
+use crate::settings::{Method, Settings, Ties};
 use crate::ties::{Ranks, Tolerance};
 use crate::{Error, Result};
 use queue::Queue;
+
+/// A bound on the relative error that rounding leaves in a mean.
+const ROUNDING: f64 = 64.0 * f64::EPSILON;
 
 /// Merges `clusters` until none is within reach. `ranks` is called at the first tie to be broken.
 pub fn run(
@@ -31,16 +36,33 @@ pub fn run(
     ranks: &mut dyn FnMut() -> Result<Ranks>,
     job: &Job,
 ) -> Result<Merges> {
-    let n = clusters.n_starting();
+    let merges = Merges::new(clusters.n_starting());
+    resume(clusters, merges, settings, ranks, job)
+}
+
+/// The same, for clusters in which `merges` have been made.
+pub fn resume(
+    clusters: &mut dyn Clusters,
+    merges: Merges,
+    settings: &Settings,
+    ranks: &mut dyn FnMut() -> Result<Ranks>,
+    job: &Job,
+) -> Result<Merges> {
+    let is_mean = matches!(settings.method, Method::Average | Method::Weighted);
     let mut engine = Engine {
-        queue: Queue::new(clusters, job)?,
+        queue: Queue::new(clusters, &merges, job)?,
         tolerance: clusters.tolerance(settings.tolerance),
         clusters,
-        merges: Merges::new(n),
+        merges,
         ceiling: settings.ceiling(),
+        rounding: if is_mean && settings.ties == Ties::Break {
+            settings.tolerance.rtol().min(ROUNDING)
+        } else {
+            0.0
+        },
         job,
     };
-    job.begin("merging", n - 1);
+    job.begin("merging", engine.queue.n_live() - 1);
     match settings.ties {
         Ties::Merge => merging::run(&mut engine)?,
         Ties::Break => breaking::run(&mut engine, ranks)?,
@@ -56,6 +78,8 @@ struct Engine<'a> {
     /// The tie rule for values, which need not be heights.
     tolerance: Tolerance,
     ceiling: f64,
+    /// A height this close above the last is the last: a mean of tenths must not rise above 0.1.
+    rounding: f64,
     job: &'a Job,
 }
 
@@ -82,7 +106,10 @@ impl Engine<'_> {
         let first = self.merges.parents().len() as Node;
         let mut steps = 0;
         for (group, &value) in groups.iter().zip(values) {
-            self.merges.join(group.iter().copied(), self.clusters.height(value));
+            let height = self.clusters.height(value);
+            let last = self.merges.values().last().copied();
+            let level = last.filter(|&last| last < height && height - last <= self.rounding * last);
+            self.merges.join(group.iter().copied(), level.unwrap_or(height));
             self.queue.replace(group);
             steps += group.len() - 1;
         }

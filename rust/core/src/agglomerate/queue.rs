@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::heap::Heap;
 use super::{Clusters, Neighbour};
 use crate::Result;
-use crate::merges::Node;
+use crate::merges::{Merges, NO_PARENT, Node};
 use crate::runtime::{Job, parallel};
 
 /// Clusters whose shortlists one thread makes in a row.
@@ -66,20 +66,20 @@ fn shortlist(
 }
 
 impl Queue {
-    pub fn new(clusters: &dyn Clusters, job: &Job) -> Result<Self> {
-        let n = clusters.n_starting();
+    pub fn new(clusters: &dyn Clusters, merges: &Merges, job: &Job) -> Result<Self> {
+        let (n, n_nodes) = (merges.n_leaves(), merges.parents().len());
         let mut is_live = Vec::with_capacity(2 * n);
-        is_live.resize(n, true);
+        is_live.extend(merges.parents().iter().map(|&parent| parent == NO_PARENT));
         let mut queue = Self {
             heap: Heap::with_capacity(n),
             lists: Vec::with_capacity(2 * n),
             neighbours: Vec::with_capacity(2 * n * clusters.shortlist_length()),
+            n_live: is_live.iter().filter(|&&is_live| is_live).count(),
             is_live,
-            n_live: n,
             scratch: Vec::new(),
         };
-        job.begin("neighbours", n);
-        queue.enter_counting(clusters, 0..n as Node, job)?;
+        job.begin("neighbours", n_nodes);
+        queue.enter_counting(clusters, 0..n_nodes as Node, job)?;
         Ok(queue)
     }
 
@@ -125,7 +125,11 @@ impl Queue {
             let mut neighbours = Vec::with_capacity(run.len() * count);
             let mut ends = Vec::with_capacity(run.len());
             for cluster in run {
-                let bound = shortlist(clusters, cluster, count, &mut neighbours);
+                let bound = if self.is_live(cluster) {
+                    shortlist(clusters, cluster, count, &mut neighbours)
+                } else {
+                    f64::INFINITY
+                };
                 ends.push((neighbours.len(), bound));
             }
             job.advance(ends.len())?;

@@ -2,6 +2,8 @@
 
 use crate::Result;
 use crate::agglomerate::hausdorff::Hausdorff;
+use crate::agglomerate::linkage::Linkage;
+use crate::agglomerate::square::{self, Square};
 use crate::agglomerate::{self, table::Table};
 use crate::merges::{Merges, Node};
 use crate::runtime::Job;
@@ -36,8 +38,17 @@ pub fn merges(matrix: &Matrix, settings: &Settings, ranking: Ranking, job: &Job)
         Method::Hausdorff => {
             agglomerate::run(&mut Hausdorff::new(matrix)?, settings, &mut ranks, job)
         }
+        method if matrix.n_points() <= square::MAX_POINTS => {
+            let mut square = Square::new(matrix, Linkage::new(method, matrix, job)?)?;
+            let mut merges = Merges::new(matrix.n_points());
+            if square.merge_untied(settings, &mut merges) {
+                return Ok(merges);
+            }
+            agglomerate::resume(&mut square, merges, settings, &mut ranks, job)
+        }
         method => {
-            agglomerate::run(&mut Table::new(matrix, method, job)?, settings, &mut ranks, job)
+            let mut table = Table::new(matrix, Linkage::new(method, matrix, job)?)?;
+            agglomerate::run(&mut table, settings, &mut ranks, job)
         }
     }
 }

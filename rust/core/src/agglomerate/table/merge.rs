@@ -4,8 +4,8 @@ use super::Table;
 use super::columns::capacity;
 use super::load::Upcoming;
 use super::rows::Slot;
-use super::sum::{RowSum, fold_at};
 use crate::agglomerate::Groups;
+use crate::agglomerate::sum::{RowSum, fold_at, reconcile};
 use crate::merges::Node;
 use crate::runtime::Job;
 use crate::{Result, vectorized};
@@ -29,9 +29,7 @@ impl Table<'_> {
         let [kept, other] = pair.map(|child| self.rows.slot(child).start);
         let ranges = [kept..kept + width + 1, other..other + width];
         let [row, other] = self.rows.cells.get_disjoint_mut(ranges).expect("slots are disjoint");
-        vectorized!(for (total, &other) in row.iter_mut().zip(&*other) {
-            *total = linkage.fold(*total, other);
-        });
+        vectorized!(linkage.fold_rows(row, other));
         row[width] =
             fold_at(linkage, row, &pair.map(|c| self.columns.current().position(c) as u32));
         let own_total = row[width];
@@ -123,32 +121,18 @@ impl Table<'_> {
         upcoming: &mut Upcoming,
         job: &Job,
     ) -> Result<()> {
-        let linkage = self.linkage;
-        let passes = if k == 2 || linkage.takes_largest() { 1 } else { 2 };
-        sum.reset(self.columns.width(), passes == 2);
-        for pass in 1..=passes {
-            for first in (0..k).step_by(self.batch) {
+        sum.fold(self.linkage, self.columns.width(), k, |visit| {
+            (0..k).step_by(self.batch).try_for_each(|first| {
                 let (chunk, later) = members[first..].split_at(self.batch.min(k - first));
                 let mut next = |count: usize, out: &mut Vec<Node>| {
                     out.extend(later.iter().take(count));
                     upcoming(count.saturating_sub(later.len()), out);
                 };
                 self.prepare(chunk, &mut next, job)?;
-                if k == 2 {
-                    let rows = self.rows.row(chunk[0]).iter().zip(self.rows.row(chunk[1]));
-                    vectorized!(for (total, (&a, &b)) in sum.totals.iter_mut().zip(rows) {
-                        *total = linkage.fold(a, b);
-                    });
-                } else if pass == 1 {
-                    chunk.iter().for_each(|&member| sum.bound(self.rows.row(member)));
-                } else {
-                    chunk.iter().for_each(|&member| sum.add(self.rows.row(member), k));
-                }
-            }
-        }
-        if passes == 2 {
-            sum.finish(linkage.shares(k));
-        }
+                chunk.iter().for_each(|&member| visit(self.rows.row(member)));
+                job.check()
+            })
+        })?;
         // Others may yet read the rows of merged members, but a leaf's can be read again.
         for &member in &members[..k] {
             if self.is_leaf(member) {
@@ -158,16 +142,13 @@ impl Table<'_> {
         Ok(())
     }
 
-    /// The total of two new clusters was summed both ways round, with different rounding. Neither
-    /// comes first, so the smaller counts.
+    /// Goes over the new rows' totals with each other, which start at position `old`.
     fn reconcile(&mut self, starts: &[usize], old: usize, job: &Job) -> Result<()> {
         let cells = &mut *self.rows.cells;
         for top in (0..starts.len()).step_by(TILE) {
             for a in 0..starts.len().min(top + TILE) {
                 for b in top.max(a + 1)..starts.len().min(top + TILE) {
-                    let (ab, ba) = (starts[a] + old + b, starts[b] + old + a);
-                    cells[ab] = cells[ab].min(cells[ba]);
-                    cells[ba] = cells[ab];
+                    reconcile(cells, starts[a] + old + b, starts[b] + old + a);
                 }
             }
             job.check()?;

@@ -9,20 +9,18 @@ mod columns;
 mod load;
 mod merge;
 mod rows;
-mod sum;
 
 use super::linkage::Linkage;
 use super::select::Row;
+use super::sum::RowSum;
 use super::{Clusters, Groups, Neighbour};
 use crate::merges::Node;
 use crate::runtime::Job;
-use crate::settings::Method;
 use crate::space::matrix::Matrix;
 use crate::ties::Tolerance;
 use crate::{Result, vectorized, with_entries};
 use columns::Columns;
 use rows::Rows;
-use sum::RowSum;
 
 /// One sweep reads the rows of this share of the leaves (the `matrix` benchmarks).
 const BATCH_SHARE: usize = 32;
@@ -47,14 +45,14 @@ pub struct Table<'a> {
 
 impl<'a> Table<'a> {
     /// The matrix must not be lopsided.
-    pub fn new(matrix: &Matrix<'a>, method: Method, job: &Job) -> Result<Self> {
+    pub fn new(matrix: &Matrix<'a>, linkage: Linkage) -> Result<Self> {
         let n = matrix.n_points();
         let batch = (n / BATCH_SHARE).max(n.min(256) / 4).max(2);
         Ok(Self {
             rows: Rows::new(n, 2 * batch, columns::capacity(n))?,
             matrix: *matrix,
             n,
-            linkage: Linkage::new(method, matrix, job)?,
+            linkage,
             columns: Columns::new(n),
             batch,
             cached: Vec::new(),
@@ -99,7 +97,7 @@ impl<'a> Table<'a> {
             gathered.each_ref()
         };
         let fill = |at: usize, out: &mut [f64]| {
-            vectorized!(linkage.values(own, &totals[at..], &masses[at..], &spreads[at..], out));
+            linkage.values(own, [&totals[at..], &masses[at..], &spreads[at..]], out);
         };
         visit(Row { clusters: older, fill: &fill })
     }
@@ -138,9 +136,9 @@ impl Clusters for Table<'_> {
     ) -> Result<()> {
         let more = self.batch + groups.iter().len();
         self.rows.make_room(more, &self.columns, job)?;
-        match (groups.iter().len(), groups.iter().next()) {
-            (1, Some(&[a, b])) => self.merge_pair([a, b], upcoming, job),
-            _ => self.merge_groups(groups, upcoming, job),
+        match groups.sole_pair() {
+            Some(pair) => self.merge_pair(pair, upcoming, job),
+            None => self.merge_groups(groups, upcoming, job),
         }
     }
 }

@@ -10,6 +10,8 @@ mod validate;
 
 use std::ops::Range;
 
+use fearless_simd::{f64x8, prelude::*};
+
 pub use extent::Extent;
 pub use ranks::ranks;
 
@@ -18,23 +20,32 @@ use crate::runtime::{Buffer, Job, parallel};
 use crate::{Error, Result};
 
 /// A type in which distances are stored.
-pub trait Entry: Copy + PartialOrd + Send + Sync + Into<f64> + 'static {
+pub trait Entry: Copy + Default + PartialOrd + Send + Sync + Into<f64> + 'static {
+    #[inline(always)]
+    fn stored(self) -> f64 {
+        self.into()
+    }
+
     /// The stored value as a distance, or as a count. Negatives of rounding size read as 0.
     #[inline(always)]
     fn widen(self) -> f64 {
-        let value: f64 = self.into();
-        if value > 0.0 { value } else { 0.0 }
+        if self.stored() > 0.0 { self.stored() } else { 0.0 }
+    }
+
+    /// Eight stored values.
+    #[inline(always)]
+    fn lanes<S: Simd>(simd: S, entries: &[Self; 8]) -> f64x8<S> {
+        let mut values = [0.0; 8];
+        for at in 0..8 {
+            values[at] = entries[at].stored();
+        }
+        f64x8::load_array(simd, values)
     }
 }
 
 impl Entry for f64 {}
 impl Entry for f32 {}
-impl Entry for u16 {
-    #[inline(always)]
-    fn widen(self) -> f64 {
-        self.into()
-    }
-}
+impl Entry for u16 {}
 
 #[derive(Debug, Clone, Copy)]
 pub enum Entries<'a> {
@@ -101,12 +112,9 @@ pub struct Matrix<'a> {
 impl<'a> Matrix<'a> {
     /// Checks the user's matrix, in one pass.
     pub fn new(entries: Entries<'a>, layout: Layout, job: &Job) -> Result<Self> {
-        let mut matrix = Self::trusted(entries, layout)?;
-        if layout == Layout::Condensed {
-            matrix.extent = Some(matrix.extent(job)?);
-        }
-        matrix.is_lopsided = validate::check(&matrix, job)?;
-        Ok(matrix)
+        let matrix = Self::trusted(entries, layout)?;
+        let (extent, is_lopsided) = validate::check(&matrix, job)?;
+        Ok(Self { extent: Some(extent), is_lopsided, ..matrix })
     }
 
     /// For distances that this crate computed: checks only the shape.

@@ -1,9 +1,9 @@
-//! Folding the totals of three or more children, with the same bits in any order.
+//! Folding the totals of any number of children, with the same bits in any order.
 //!
 //! Each term is split, against the largest, into two parts on fixed grids so coarse that their sums
 //! are exact (the pre-rounding of Demmel and Nguyen, "Fast Reproducible Floating-Point Summation").
 
-use crate::agglomerate::linkage::Linkage;
+use super::linkage::Linkage;
 use crate::vectorized;
 
 const EXPONENT: u64 = 0x7ff << 52;
@@ -57,7 +57,15 @@ pub fn fold_at(linkage: Linkage, row: &[f64], positions: &[u32]) -> f64 {
     finish(largest, high, low, linkage.shares(positions.len()))
 }
 
-/// The same for whole rows: first [`bound`](Self::bound) by each, then [`add`](Self::add) each.
+/// The total of two clusters made at once was summed both ways round, with different rounding.
+/// Neither comes first, so the smaller counts, in both places.
+#[inline]
+pub fn reconcile(cells: &mut [f64], place: usize, mirror: usize) {
+    cells[place] = cells[place].min(cells[mirror]);
+    cells[mirror] = cells[place];
+}
+
+/// The same as [`fold_at`], for whole rows.
 #[derive(Default)]
 pub struct RowSum {
     pub totals: Vec<f64>,
@@ -66,38 +74,45 @@ pub struct RowSum {
 }
 
 impl RowSum {
-    pub fn reset(&mut self, width: usize, will_add: bool) {
-        let columns = [&mut self.totals, &mut self.high, &mut self.low];
-        for column in columns.into_iter().take(if will_add { 3 } else { 1 }) {
-            column.clear();
-            column.resize(width, 0.0);
+    /// Sets `totals` to the fold of `k` rows, which `rows` shows in turn, each time it is called.
+    pub fn fold<Failure>(
+        &mut self,
+        linkage: Linkage,
+        width: usize,
+        k: usize,
+        mut rows: impl FnMut(&mut dyn FnMut(&[f64])) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let Self { totals, high, low } = self;
+        let is_one_pass = k == 2 || linkage.takes_largest();
+        totals.clear();
+        rows(&mut |row| match (totals.is_empty(), is_one_pass) {
+            (true, _) => totals.extend_from_slice(&row[..width]),
+            (_, true) => vectorized!(linkage.fold_rows(totals, row)),
+            (_, false) => vectorized!(for (largest, &term) in totals.iter_mut().zip(row) {
+                *largest = larger(term, *largest);
+            }),
+        })?;
+        if is_one_pass {
+            return Ok(());
         }
-    }
-
-    /// Raises `totals` to the row's entries.
-    pub fn bound(&mut self, row: &[f64]) {
-        vectorized!(for (largest, &term) in self.totals.iter_mut().zip(row) {
-            *largest = larger(term, *largest);
-        });
-    }
-
-    pub fn add(&mut self, row: &[f64], k: usize) {
-        let grids = Grids::new(k);
-        let sums = self.high.iter_mut().zip(&mut self.low);
-        vectorized!(
-            for ((high, low), (&term, &largest)) in sums.zip(row.iter().zip(&self.totals)) {
-                let parts = grids.split(term, largest);
-                *high += parts.0;
-                *low += parts.1;
-            }
-        );
-    }
-
-    /// Replaces `totals` by the sums divided by `shares`.
-    pub fn finish(&mut self, shares: f64) {
-        let sums = self.high.iter().zip(&self.low);
-        vectorized!(for (total, (&high, &low)) in self.totals.iter_mut().zip(sums) {
+        for sums in [&mut *high, &mut *low] {
+            sums.clear();
+            sums.resize(width, 0.0);
+        }
+        let (grids, shares) = (Grids::new(k), linkage.shares(k));
+        rows(&mut |row| {
+            let sums = high.iter_mut().zip(&mut *low);
+            vectorized!(
+                for ((high, low), (&term, &largest)) in sums.zip(row.iter().zip(&*totals)) {
+                    let parts = grids.split(term, largest);
+                    *high += parts.0;
+                    *low += parts.1;
+                }
+            );
+        })?;
+        vectorized!(for (total, (&high, &low)) in totals.iter_mut().zip(high.iter().zip(&*low)) {
             *total = finish(*total, high, low, shares);
         });
+        Ok(())
     }
 }

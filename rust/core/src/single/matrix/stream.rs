@@ -5,85 +5,22 @@
 //! the sampling lemma of Karger, Klein and Tarjan, only O(n) pairs per batch are. Those longest
 //! edges are worked out from one *landmark* point, and bound the ones from the points near it.
 
-use super::forest::{Edge, keep_spanning};
-use crate::runtime::simd::set_bits;
+use fearless_simd::{f64x8, prelude::*};
+
+use super::Canonical;
+use crate::runtime::simd::{STREAM_AHEAD, prefetch, set_bits};
 use crate::runtime::{Job, parallel};
+use crate::single::forest::{Edge, keep_spanning};
 use crate::space::matrix::{Entry, Matrix};
-use crate::ties::Tolerance;
 use crate::union_find::UnionFind;
 use crate::{Result, vectorized, with_entries};
 
-/// Up to this many points the matrix is in cache, and Prim's algorithm is faster.
-const PRIM_POINTS: usize = 600;
 /// Rows that one thread takes at a time.
 const RUN: usize = 128;
 /// Each batch multiplies the number of rows seen by this.
 const GROWTH: usize = 3;
 /// Stands for the missing edge between two parts.
 const APART: u32 = u32::MAX;
-
-/// How tied edges are chosen: by their snapped lengths, then their ends' ranks.
-#[derive(Clone, Copy)]
-pub struct Canonical<'a> {
-    pub rank: &'a [u32],
-    pub tolerance: Tolerance,
-}
-
-/// The finite edges of a minimum spanning forest, in ascending order.
-///
-/// With `canonical` their ends are ranks. Without, they are rows, and a tie may go either way.
-pub fn forest(matrix: &Matrix, canonical: Option<Canonical>, job: &Job) -> Result<Vec<Edge>> {
-    if canonical.is_none() && matrix.n_points() <= PRIM_POINTS && !matrix.is_lopsided() {
-        let mut edges = with_entries!(matrix.entries(), entries => prim(matrix, entries));
-        edges.sort_unstable_by_key(|edge| edge.length.to_bits());
-        return Ok(edges);
-    }
-    let mut edges = stream(matrix, canonical, job)?;
-    let mut rows: Vec<usize> = (0..matrix.n_points()).collect();
-    for (row, &rank) in canonical.iter().flat_map(|canonical| canonical.rank).enumerate() {
-        rows[rank as usize] = row;
-    }
-    for edge in &mut edges {
-        edge.length = matrix.get(rows[edge.low as usize], rows[edge.high as usize]);
-    }
-    Ok(edges)
-}
-
-fn prim<T: Entry>(matrix: &Matrix, entries: &[T]) -> Vec<Edge> {
-    let n = matrix.n_points();
-    let origin = |i: usize| matrix.upper_row(i).start.wrapping_sub(i + 1);
-    // The points outside the tree, in ascending order: each with its origin, and its shortest
-    // edge to the tree.
-    let mut outside: Vec<(u32, u32, usize, u64)> =
-        (1..n).map(|i| (i as u32, 0, origin(i), f64::INFINITY.to_bits())).collect();
-    let mut edges = Vec::with_capacity(n);
-    let (mut newest, mut split) = (0, 0);
-    while !outside.is_empty() {
-        let (mut least, mut nearest) = (u64::MAX, 0);
-        let mut visit =
-            |at: usize, (_, from, _, shortest): &mut (u32, u32, usize, u64), entry: T| {
-                let length = entry.widen().to_bits();
-                *from = std::hint::select_unpredictable(length < *shortest, newest as u32, *from);
-                *shortest = length.min(*shortest);
-                nearest = std::hint::select_unpredictable(*shortest < least, at, nearest);
-                least = least.min(*shortest);
-            };
-        let (before, after) = outside.split_at_mut(split);
-        for (at, point) in before.iter_mut().enumerate() {
-            visit(at, point, entries[point.2.wrapping_add(newest)]);
-        }
-        let row = origin(newest);
-        for (at, point) in (split..).zip(after) {
-            visit(at, point, entries[row.wrapping_add(point.0 as usize)]);
-        }
-        let (point, from, ..) = outside.remove(nearest);
-        if least < f64::INFINITY.to_bits() {
-            edges.push(Edge::new(point, from, f64::from_bits(least) / matrix.divisor()));
-        }
-        (newest, split) = (point as usize, nearest);
-    }
-    edges
-}
 
 /// The points in an order in which each subtree of the forest's hierarchy is a run. The longest edge
 /// between two points is then the longest of the gaps between them.
@@ -168,13 +105,16 @@ impl Filter<'_> {
         let row = &entries[stored.start + skipped - (i + 1)..stored.end];
         let (own_longest, own_limit) = (sieve.longest[i], sieve.limits[i]);
         let blocks = row.chunks(64).zip(sieve.limits[skipped..].chunks(64));
-        vectorized!({
+        vectorized!(simd => {
             for (first, (block, limits)) in (skipped..).step_by(64).zip(blocks) {
-                let mut marks = 0_u64;
-                for (at, (&entry, &limit)) in block.iter().zip(limits).enumerate() {
-                    marks |=
-                        u64::from(entry.into() < if limit > own_limit { limit } else { own_limit })
-                            << at;
+                let ((lanes, rest), mut marks) = (block.as_chunks::<8>(), 0);
+                for (at, (lane, limits)) in lanes.iter().zip(limits.as_chunks().0).enumerate() {
+                    prefetch(lane.as_ptr().wrapping_add(STREAM_AHEAD));
+                    let limits = f64x8::load_array_ref(simd, limits).max(own_limit);
+                    marks |= T::lanes(simd, lane).simd_lt(limits).to_bitmask() << (8 * at);
+                }
+                for (at, entry) in (8 * lanes.len()..).zip(rest) {
+                    marks |= u64::from(entry.stored() < limits[at].max(own_limit)) << at;
                 }
                 for at in set_bits(marks) {
                     let (j, length) = (first + at, block[at].widen());
@@ -218,7 +158,11 @@ impl Filter<'_> {
 }
 
 /// The forest's edges, with lengths as stored, and snapped.
-fn stream(matrix: &Matrix, canonical: Option<Canonical>, job: &Job) -> Result<Vec<Edge>> {
+pub(super) fn forest(
+    matrix: &Matrix,
+    canonical: Option<Canonical>,
+    job: &Job,
+) -> Result<Vec<Edge>> {
     let n = matrix.n_points();
     let mut row_of: Vec<u32> = (0..n as u32).collect();
     let mut waiting = row_of.clone();
