@@ -93,6 +93,8 @@ def test_bad_ids_and_options():
         ul.pdist([[1], [1.5]], "alleles")
     with pytest.raises(ValueError, match="row 1, column 0 holds None"):
         ul.pdist([["a"], [None]], "alleles")
+    with pytest.raises(ValueError, match="row 1, column 0 holds nan"):
+        ul.pdist([["a"], [np.nan]], "alleles")
     with pytest.raises(ValueError, match="ignore, rescale, differ"):
         ul.pdist([[1], [2]], "alleles", missing="skip")
     with pytest.raises(ValueError, match="from 0 to 1"):

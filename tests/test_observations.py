@@ -52,11 +52,17 @@ def assert_single_linkage_of_matrix(x, metric, **options):
     assert_allclose(found, expected, rtol=1e-13 if metric == "minkowski" else 0)
 
 
-@pytest.mark.parametrize("kind", TROUBLE)
-@pytest.mark.parametrize(("metric", "options"), METRICS)
+@pytest.mark.parametrize(
+    ("kind", "metric", "options"),
+    [
+        (kind, metric, options)
+        for kind in TROUBLE
+        for metric, options in METRICS
+        # These two square the coordinates, which float64 cannot hold at every scale.
+        if kind != "every scale" or metric not in ("sqeuclidean", "seuclidean")
+    ],
+)
 def test_single_linkage_is_that_of_the_matrix(kind, metric, options):
-    if kind == "every scale" and metric in ("sqeuclidean", "seuclidean"):
-        return
     for shape in [(700, 3), (420, 70)]:
         x = TROUBLE[kind](np.random.default_rng(0), shape)
         if metric == "correlation":
@@ -176,6 +182,8 @@ def test_what_may_be_distances_needs_a_metric():
         with pytest.raises(ValueError, match=r'metric="precomputed".*metric="euclidean"'):
             ul.cluster(ambiguous)
         assert ul.cluster(ambiguous, metric="euclidean").n_leaves == len(ambiguous)
+    with pytest.raises(ValueError, match="row 1, column 1 holds NaN"):
+        ul.cluster([[0, 1], [1, np.nan]])
     assert ul.cluster(np.eye(3)).n_leaves == 3
     assert ul.cluster([[0.0]]).n_leaves == 1
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -61,6 +62,7 @@ def test_integers_that_float64_would_round_are_errors():
         [[0.5, 0], [0, large]],
         pd.DataFrame({"a": [0.5, 0], "b": [0, large]}),
         pl.DataFrame({"a": [0.5, 0], "b": [0, large]}),
+        pa.table({"a": [0.5, 0], "b": [0, large]}),
     ):
         with pytest.raises(ValueError, match=r"row 1, column 1 .* cannot hold exactly"):
             ul.pdist(table)

@@ -12,21 +12,23 @@ _EXACT_INTEGERS = 2.0**53
 
 
 def as_cells(data: Any) -> Array:
-    """An array in which no integer has been rounded.
+    """An array in which every cell has kept its value.
 
-    NumPy and data frames turn large integers into floats when other columns need that. Those
-    tables come back as objects.
+    NumPy and data frames find one type for all cells, which can round a large integer. Such tables
+    come back as objects.
     """
     array = _input.as_array(data)
-    if isinstance(data, np.ndarray) or array.dtype != np.float64 or not array.size:
+    if isinstance(data, np.ndarray) or not array.size:
         return array
-    if not max(array.max(), -array.min()) >= _EXACT_INTEGERS:
+    if array.dtype != np.float64 or not max(array.max(), -array.min()) >= _EXACT_INTEGERS:
         return array
-    if hasattr(data, "__arrow_c_stream__") and array.ndim == 2:
-        frame = getattr(data, "iloc", None)
-        columns = [data[:, k] if frame is None else frame[:, k] for k in range(array.shape[1])]
-        return np.array([np.asarray(column).tolist() for column in columns], dtype=object).T
-    return np.array(data, dtype=object)
+    if _input.index_of(data) is not None:
+        return np.asarray(data.astype(object))
+    # Polars, then Arrow.
+    columns = getattr(data, "iter_columns", None) or getattr(data, "itercolumns", None)
+    if columns is None:
+        return np.array(data, dtype=object)
+    return np.array([np.asarray(column).tolist() for column in columns()], dtype=object).T
 
 
 def as_ids(data: Any, metric: str) -> Array:
@@ -35,8 +37,13 @@ def as_ids(data: Any, metric: str) -> Array:
     Under "alleles" they are 0 exactly at the missing calls.
     """
     array = as_cells(data)
-    if array.dtype.kind not in "OSUT" or array.ndim != 2:
-        return array if array.dtype.kind in "OSUT" else _input.as_numbers(array)
+    if array.dtype.kind not in "OSUT":
+        return _input.as_numbers(array)
+    if array.ndim != 2:
+        return array
+    if isinstance(data, list | tuple):
+        # NumPy would turn NaN beside text into the text "nan".
+        array = np.array(data, dtype=object)
     codes = np.empty(array.shape, dtype=np.int32)
     for k, column in enumerate(array.T):
         cells = column.tolist()

@@ -61,7 +61,10 @@ def _name(metric: object) -> str:
     name = _ALIASES.get(metric, metric)
     if name not in _DEFAULTS and name not in SCIPY_METRICS:
         choices = ", ".join([*METRICS, *SCIPY_METRICS])
-        raise ValueError(f"unknown metric {metric!r}: choose from {choices}, or give a function")
+        raise ValueError(
+            f"unknown metric {metric!r}: choose from {choices}, or give a function; "
+            "to cluster distances, say precomputed"
+        )
     return name
 
 
@@ -127,11 +130,11 @@ def _refuse_distances(array: Array) -> None:
         )
     if array.ndim != 2 or array.shape[0] != array.shape[1] or len(array) < 2:
         return
-    diagonal = np.abs(array.diagonal().astype(np.float64)).max()
+    diagonal, rounding = np.abs(array.diagonal().astype(np.float64)).max(), 0.0
     if diagonal and array.dtype.kind == "f":
         largest = float(array.max(where=np.isfinite(array), initial=0))
-        diagonal = diagonal > _ROUNDING * float(np.finfo(array.dtype).eps) * largest
-    if not diagonal:
+        rounding = _ROUNDING * float(np.finfo(array.dtype).eps) * largest
+    if diagonal <= rounding:
         raise ValueError(
             'a square array with a zero diagonal is ambiguous: pass metric="precomputed" if it '
             'holds distances, or metric="euclidean" if its rows are observations'

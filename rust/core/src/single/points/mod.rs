@@ -70,7 +70,9 @@ impl Search<'_> {
     fn snap(&self, lengths: &mut [f64]) {
         let tolerance = self.tolerance;
         if tolerance != Tolerance::EXACT {
-            vectorized!(lengths.iter_mut().for_each(|length| *length = tolerance.snap(*length)));
+            vectorized!(for length in lengths {
+                *length = tolerance.snap(*length);
+            });
         }
     }
 

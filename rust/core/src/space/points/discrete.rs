@@ -120,27 +120,31 @@ impl Discrete {
             strips.run(DifferingBits(presence_words), first, unshared);
         }
         let all = self.n_columns as f64;
-        vectorized!(for (r, &row) in rows.iter().enumerate() {
+        let (metric, others) = (self.metric, &present[first..]);
+        for (r, &row) in rows.iter().enumerate() {
             let own = self.present[row as usize];
-            let cells = tile.row_mut::<f64>(r).iter_mut().zip(&*present).skip(first);
-            match (self.metric, &unshared) {
-                (DiscreteMetric::Hamming, _) => cells.for_each(|(count, _)| *count /= all),
-                (DiscreteMetric::Jaccard, _) => cells.for_each(|(count, other)| {
-                    let union = (own + other + *count) * 0.5;
-                    *count /= union.larger(1.0);
-                }),
-                (DiscreteMetric::Dice, _) => {
-                    cells.for_each(|(count, other)| *count /= (own + other).larger(1.0));
-                }
-                (_, Some(unshared)) => {
-                    for ((count, other), unshared) in cells.zip(&unshared.row::<f64>(r)[first..]) {
-                        let shared = (own + other - unshared) * 0.5;
-                        *count = *count * all / shared.larger(1.0);
-                    }
-                }
+            let counts = &mut tile.row_mut::<f64>(r)[first..][..others.len()];
+            let unshared =
+                unshared.as_ref().map(|tile| &tile.row::<f64>(r)[first..][..others.len()]);
+            vectorized!(match (metric, unshared) {
+                (DiscreteMetric::Hamming, _) => divide(counts, 1.0, |_| all),
+                (DiscreteMetric::Dice, _) => divide(counts, 1.0, |(k, _)| own + others[k]),
+                // Twice the union, and below, twice the shared loci.
+                (DiscreteMetric::Jaccard, _) =>
+                    divide(counts, 2.0, |(k, count)| own + others[k] + count),
+                (_, Some(unshared)) =>
+                    divide(counts, 2.0 * all, |(k, _)| own + others[k] - unshared[k]),
                 (_, None) => {}
-            }
-        });
+            });
+        }
+    }
+}
+
+/// Replaces each count by `count × factor ÷ divisor`, given its place and value; 0 ÷ 0 is 0.
+#[inline(always)]
+fn divide(counts: &mut [f64], factor: f64, divisor: impl Fn((usize, f64)) -> f64) {
+    for (k, count) in counts.iter_mut().enumerate() {
+        *count = *count * factor / divisor((k, *count)).larger(1.0);
     }
 }
 

@@ -5,6 +5,7 @@
 //! rows are at exactly 0. The input is read in place and widened only a tile at a time.
 //!
 //! Engines take distances from a [`Panel`], after ruling pairs out with a [`Screen`] if they can.
+#![allow(clippy::needless_range_loop, reason = "a kernel walks several rows in step")]
 
 mod condensed;
 mod coordinates;

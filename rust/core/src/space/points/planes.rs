@@ -135,7 +135,9 @@ impl Group<'_> {
         self.read(0, &mut top);
         for row in 1..self.table.n_rows() {
             self.read(row, &mut ids);
-            vectorized!((0..GROUP).for_each(|k| varying[k] |= ids[k] ^ top[k]));
+            vectorized!(for k in 0..GROUP {
+                varying[k] |= ids[k] ^ top[k];
+            });
             self.job.check()?;
         }
         Ok(varying.into_iter().fold(0, |all, bits| all | bits))

@@ -39,6 +39,8 @@ impl<'a> Screen<'a> {
         let reals = points.reals()?;
         let d = reals.n_columns();
         let largest = match reals.metric() {
+            // A square that overflows is an error, whether or not its pair could be ruled out.
+            RealMetric::SqEuclidean if reals.can_overflow() => return None,
             RealMetric::Euclidean | RealMetric::SqEuclidean => reals.magnitudes().largest,
             RealMetric::Cosine | RealMetric::Correlation => 1.0,
             _ => return None,

@@ -174,9 +174,13 @@ impl<'a> Table<'a> {
         with_values!(self.values, values => {
             let cells = out.iter_mut().zip(&values[row * self.n_columns..][columns]);
             if are_whole || !self.holds_floats() {
-                cells.for_each(|(to, from)| *to = from.whole());
+                for (to, from) in cells {
+                    *to = from.whole();
+                }
             } else {
-                cells.for_each(|(to, from)| *to = (from.float() + 0.0).to_bits());
+                for (to, from) in cells {
+                    *to = (from.float() + 0.0).to_bits();
+                }
             }
         });
     }
