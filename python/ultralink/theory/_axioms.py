@@ -160,7 +160,7 @@ def check_axioms(
     run = _as_method(method, square, ties)
     found: dict[str, Counterexample] = {}
     for trial in range(trials):
-        # Most trials go to the smallest spaces, and use whole numbers that print well.
+        # Small spaces get the most trials, and most use whole numbers that print well.
         n = 2 + int((max_points - 1) * (trial / trials) ** 1.5)
         is_plain = trial % 4 < 3
         for case in _cases(rng, n, 1.0 if is_plain else 10 ** rng.uniform(-4, 4), is_plain):
@@ -240,8 +240,9 @@ def _cases(
     order = rng.permutation(n)
     yield case("order", space, space[np.ix_(order, order)], np.argsort(order))
     # The larger of a metric and a pulled-back one is a metric on which the map lengthens nothing.
-    image = scale * _space(rng, n + int(rng.integers(2)), is_plain)
     is_injective = rng.random() < 0.7
+    size = n + rng.integers(2) if is_injective else rng.integers(2, n + 1)
+    image = scale * _space(rng, int(size), is_plain)
     mapping = np.sort(rng.choice(len(image), size=n, replace=not is_injective))
     pulled = image[np.ix_(mapping, mapping)]
     floor = space if rng.random() < 0.7 else scale * _SHORTEST_SIDE * (1 - np.eye(n))

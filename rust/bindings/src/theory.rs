@@ -136,7 +136,8 @@ fn subsample<'py>(
     threads: Option<i64>,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<(Array<'py, i64>, Array<'py, i64>, f64, Tree)> {
-    let (py, labels, tolerance) = (data.py(), slice(&label_rank)?, Tolerance::new(rtol).map_err(raise)?);
+    let (py, labels, tolerance) =
+        (data.py(), slice(&label_rank)?, Tolerance::new(rtol).map_err(raise)?);
     let settings = Settings { tolerance, ..Settings::new(Method::Single) };
     let call = Call::new(threads, progress)?;
     let (picked, tree) = data.extract::<Data>()?.run(py, call, 2, |space, job| {
@@ -204,7 +205,8 @@ fn cluster_network(
     let (network, steps) = match &ends {
         None => (Network::Dense(lengths), 20 * lengths.len()),
         Some((n, from, to)) => {
-            memory::require(size_of::<Link>() * lengths.len() + 64 * n, "the network").map_err(raise)?;
+            memory::require(size_of::<Link>() * lengths.len() + 64 * n, "the network")
+                .map_err(raise)?;
             let links = lengths.iter().zip(from.as_slice()?).zip(to.as_slice()?);
             let links = links.map(|((&length, &from), &to)| Link { length, from, to });
             (Network::Sparse(*n, links.collect()), 200 * (n + lengths.len()))

@@ -112,18 +112,19 @@ impl Picker<'_> {
     }
 
     fn sift(&self, pool: &Pool, cutoff: Priority) -> Result<Pool> {
-        let parts = parallel::map(pool.distances.chunks(SIFTED).enumerate(), |(part, distances)| {
-            let (mut kept, mut len) = (vec![0; distances.len()], 0);
-            for (at, distance) in (part * SIFTED..).zip(distances) {
-                kept[len] = at as u32;
-                len += usize::from(distance.to_bits() >= cutoff.0);
-            }
-            let places = kept[..len].iter().map(|&at| at as usize);
-            let places = places.filter(|&at| self.priority(pool, at) >= cutoff);
-            let part: (Vec<u32>, Vec<f64>) =
-                places.map(|at| (pool.rows[at], pool.distances[at])).unzip();
-            self.job.check().map(|()| part)
-        })?;
+        let parts =
+            parallel::map(pool.distances.chunks(SIFTED).enumerate(), |(part, distances)| {
+                let (mut kept, mut len) = (vec![0; distances.len()], 0);
+                for (at, distance) in (part * SIFTED..).zip(distances) {
+                    kept[len] = at as u32;
+                    len += usize::from(distance.to_bits() >= cutoff.0);
+                }
+                let places = kept[..len].iter().map(|&at| at as usize);
+                let places = places.filter(|&at| self.priority(pool, at) >= cutoff);
+                let part: (Vec<u32>, Vec<f64>) =
+                    places.map(|at| (pool.rows[at], pool.distances[at])).unzip();
+                self.job.check().map(|()| part)
+            })?;
         let (rows, distances): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
         Ok(Pool::new(rows.concat(), distances.concat()))
     }
@@ -141,7 +142,9 @@ impl Picker<'_> {
 }
 
 fn lower(distances: &mut [f64], nearest: &mut [u32], measured: &[f64], landmark: usize) {
-    vectorized!(for ((distance, nearest), &measured) in distances.iter_mut().zip(nearest).zip(measured) {
+    vectorized!(for ((distance, nearest), &measured) in
+        distances.iter_mut().zip(nearest).zip(measured)
+    {
         let is_nearer = measured < *distance;
         *nearest = if is_nearer { landmark as u32 } else { *nearest };
         *distance = if is_nearer { measured } else { *distance };

@@ -66,7 +66,8 @@ pub fn multiway_nodes(
         };
         let mut children: Vec<Child> = family.iter().map(child).collect();
         children.sort_unstable_by_key(|child| child.span.start);
-        let siblings = Siblings { space, method, unit, rows: &rows, weights: &weights, children: &children };
+        let siblings =
+            Siblings { space, method, unit, rows: &rows, weights: &weights, children: &children };
         let tally = siblings.measure(job)?;
 
         let inner = family.iter().map(|&child| widths[child as usize].0);
@@ -153,7 +154,9 @@ impl Siblings<'_> {
         let (count, piece_len) = (self.children.len(), if is_directed { 1 } else { RUN });
         let mut runs: Vec<Vec<Piece>> = Vec::new();
         for (child, Child { span, .. }) in self.children.iter().enumerate() {
-            for start in span.clone().step_by(piece_len).filter(|_| is_directed || child + 1 < count) {
+            for start in
+                span.clone().step_by(piece_len).filter(|_| is_directed || child + 1 < count)
+            {
                 let piece = Piece { child, span: start..span.end.min(start + piece_len) };
                 match runs.last_mut() {
                     Some(run) if piece.span.end - run[0].span.start <= RUN => run.push(piece),
@@ -186,13 +189,20 @@ impl Siblings<'_> {
     }
 
     /// Measures some consecutive pieces against the children `others`.
-    fn scan(&self, run: &[Piece], others: Range<usize>, tally: &mut Tally, job: &Job) -> Result<()> {
+    fn scan(
+        &self,
+        run: &[Piece],
+        others: Range<usize>,
+        tally: &mut Tally,
+        job: &Job,
+    ) -> Result<()> {
         if others.is_empty() {
             return Ok(());
         }
         let is_directed = self.method == Method::Hausdorff;
         let places = run[0].span.start..run[run.len() - 1].span.end;
-        let columns = self.children[others.start].span.start..self.children[others.end - 1].span.end;
+        let columns =
+            self.children[others.start].span.start..self.children[others.end - 1].span.end;
         let width = self.space.gauge_width().min(columns.len());
         // A child can reach from one panel into the next, so each piece carries its value over.
         let mut carried = vec![self.empty(); run.len()];
@@ -217,7 +227,8 @@ impl Siblings<'_> {
                 for (column, &cell) in (left..right).zip(&values) {
                     value = self.add(value, cell, self.weights[column]);
                     if column + 1 == self.children[other].span.end {
-                        match (other > piece.child || is_directed && other != piece.child, is_whole) {
+                        match (other > piece.child || is_directed && other != piece.child, is_whole)
+                        {
                             (true, true) => self.settle(piece.child, other, value, tally),
                             (true, false) => tally.partial.push((piece.child, other, value)),
                             (false, _) => (),

@@ -120,7 +120,8 @@ impl Trials<'_> {
                 }
             });
             job.check()?;
-            let fallen = enclose(&other, tree, pairs().map(|(row, leaf)| (leaf, row)), |_, _, _| ());
+            let fallen =
+                enclose(&other, tree, pairs().map(|(row, leaf)| (leaf, row)), |_, _, _| ());
             job.advance(1).map(|()| risen.max(fallen))
         };
         let movements = parallel::map_jobs(&vec![(); self.count], |()| steps, run)?;

@@ -38,7 +38,8 @@ pub fn against_ultrametric(
     labels: Option<&[u32]>,
     job: &Job,
 ) -> Result<Option<Triple>> {
-    let search = |matrix: &Matrix| match Dendrogram::from_ultrametric(matrix, tolerance, None, job) {
+    let search = |matrix: &Matrix| match Dendrogram::from_ultrametric(matrix, tolerance, None, job)
+    {
         Ok(_) => Ok(None),
         Err(Error::Invalid { rows, .. }) if rows.len() == 3 => Ok(Triple::try_from(rows).ok()),
         Err(error) => Err(error),
@@ -78,7 +79,8 @@ pub fn against_metric(
         for right in top..n_strips {
             let lefts = top..(top + band).min(right + 1);
             for left in lefts.clone() {
-                let detours = vectorized!(simd => shortest_detours(simd, strip(left), strip(right)));
+                let detours =
+                    vectorized!(simd => shortest_detours(simd, strip(left), strip(right)));
                 for (i, detours) in (left * LANES..n).zip(detours) {
                     for (k, detour) in (right * LANES..n).zip(detours) {
                         let direct = strip(right)[i][k % LANES];

@@ -123,7 +123,8 @@ impl Search<'_> {
         let tasks = panels.flat_map(|columns| runs.clone().map(move |run| (columns, run)));
         parallel::for_each(tasks, |(columns, (rows, least))| {
             self.space.gauge(columns)?.measure(rows, self.job, |at, distances| {
-                let nearest = vectorized!(distances.iter().fold(u64::MAX, |a, b| b.to_bits().min(a)));
+                let nearest =
+                    vectorized!(distances.iter().fold(u64::MAX, |a, b| b.to_bits().min(a)));
                 if nearest < least[at].load(Relaxed) {
                     least[at].fetch_min(nearest, Relaxed);
                 }

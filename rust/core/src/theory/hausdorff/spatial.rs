@@ -6,12 +6,12 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use crate::Result;
 use crate::runtime::{Buffer, Job, parallel};
 use crate::space::kd::{LANES, NO_NODE, Rows, Span, Tree};
 use crate::space::points::terms::{Chebyshev, Cityblock, SqEuclidean, Term};
 use crate::space::points::{Points, RealMetric};
 use crate::theory::random::Draws;
-use crate::Result;
 
 /// Beyond this, boxes prune too little to beat tiles ("hausdorff distance").
 const MAX_COLUMNS: usize = 10;
@@ -101,7 +101,8 @@ impl<'a> Index<'a> {
                     for &point in self.members(leaf as u32, set, &mut room) {
                         let enough = f64::from_bits(bound.load(Relaxed));
                         let query = Query { row: self.rows.row(point), set: 1 - set, enough };
-                        if let Some((sum, other)) = self.nearest(term, query, leaf as u32, pending) {
+                        if let Some((sum, other)) = self.nearest(term, query, leaf as u32, pending)
+                        {
                             bound.fetch_max(sum.to_bits(), Relaxed);
                             *best = Some((sum.to_bits(), [point, other]));
                         }

@@ -88,7 +88,8 @@ fn paired_forest(n: usize, mut links: Vec<Link>) -> Vec<Edge> {
     let ends = |link: &Link| (link.from.min(link.to), link.from.max(link.to));
     parallel::sort_by(&mut links, |a, b| ends(a).cmp(&ends(b)));
     let pairs = links.windows(2).filter(|pair| ends(&pair[0]) == ends(&pair[1]));
-    let edge = |pair: &[Link]| Edge::new(pair[0].from, pair[0].to, pair[0].length.max(pair[1].length));
+    let edge =
+        |pair: &[Link]| Edge::new(pair[0].from, pair[0].to, pair[0].length.max(pair[1].length));
     let mut edges = pairs.map(edge).collect();
     forest::keep_spanning(n, &mut edges);
     edges
