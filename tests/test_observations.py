@@ -166,6 +166,27 @@ def test_scale_changes_only_the_heights(method, scale, n):
     assert_allclose(ul.cluster(x * scale, method).cophenetic(), expected, rtol=1e-9)
 
 
+@settings(max_examples=60)
+@given(small_tables, st.sampled_from(METHODS), st.sampled_from([1, 1e-200]))
+def test_many_copies_of_a_small_table(x, method, scale):
+    """Enough rows for the engines without a matrix, which then see only the few distinct ones."""
+    x = x[np.random.default_rng(0).integers(len(x), size=260)] * scale
+    expected = ul.cluster(ul.pdist(x), method, "precomputed").cophenetic()
+    found = ul.cluster(x, method, "euclidean").cophenetic()
+    assert_allclose(found, expected, rtol=1e-9)
+    heights = ul.cluster(x, method, "euclidean", ties="break").to_linkage()[:, 2]
+    assert (heights == 0).sum() == len(x) - len(np.unique(x, axis=0))
+
+
+def test_when_no_one_scale_suits_all_rows():
+    x = np.random.default_rng(7).normal(size=(300, 2))
+    both = np.vstack([x * 1e-200, x[:20] * 1e200])
+    expected = ul.cluster(x).to_linkage()[:, 2] * 1e-200
+    assert_allclose(ul.cluster(both).to_linkage()[:299, 2], expected, rtol=1e-12)
+    with pytest.raises(ValueError, match="float64"):
+        ul.cluster(both, "ward")
+
+
 def test_an_offset_does_not_move_ward():
     x = np.array([[0], [1], [3], [7], [20.0]])
     assert_allclose(ul.cluster(x + 1e15, "ward").heights, ul.cluster(x, "ward").heights, rtol=1e-12)

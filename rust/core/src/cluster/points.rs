@@ -23,9 +23,6 @@ use crate::space::points::{
 use crate::ties::Tolerance;
 use crate::{Error, Result};
 
-/// Up to this many rows per column, the matrix is no larger than an index of centroids, and quicker.
-const ROWS_PER_COLUMN: usize = 4;
-
 /// The merges, and each row's rank among siblings: by label if there are labels, else by content.
 pub fn merges(
     points: &Points,
@@ -157,6 +154,12 @@ fn by_chords(
     Ok(Some(tree))
 }
 
+/// Up to this many rows of `d` columns, the matrix is quicker on blobs, and either fits in the cache
+/// or is no larger than the centroids.
+fn too_few_for_centroids(d: usize) -> usize {
+    (4 * d).max(256)
+}
+
 /// None if the matrix is quicker, or if no one scale suits all the distances.
 fn by_centroids(
     reals: &Reals,
@@ -164,7 +167,7 @@ fn by_centroids(
     settings: &Settings,
     job: &Job,
 ) -> Result<Option<Merges>> {
-    if order.rows.len() <= ROWS_PER_COLUMN * reals.n_columns() {
+    if order.rows.len() <= too_few_for_centroids(reals.n_columns()) {
         return Ok(None);
     }
     let Some(coordinates) = Coordinates::new(reals, &order.distinct(), job)? else {
