@@ -13,7 +13,7 @@ use crate::space::kd::{NO_NODE, Tree};
 
 /// Slots in a leaf. Tuned on the "ward" races of `benches/suites/spatial.py`.
 pub(super) const SLOTS: usize = 64;
-const BLOCK_SIZE: usize = 4096;
+pub(super) const BLOCK_SIZE: usize = 4096;
 /// The inverse mass of an empty slot or node, which no test lets through.
 pub(super) const EMPTY: f32 = f32::NEG_INFINITY;
 

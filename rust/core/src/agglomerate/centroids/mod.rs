@@ -8,19 +8,22 @@ mod index;
 mod query;
 mod table;
 
-use self::index::{Index, SLOTS};
+use self::index::{BLOCK_SIZE, Index, SLOTS};
 use self::query::Wanted;
-use self::table::Table;
+use self::table::{GROUP, Table};
 use super::{Clusters, Groups, Neighbour};
 use crate::Result;
 use crate::merges::{Merges, Node};
-use crate::runtime::Job;
+use crate::runtime::{Job, memory};
 use crate::settings::Settings;
 use crate::space::kd::{Rows, Tree};
 use crate::ties::{Ranks, Tolerance};
 
+/// The peak memory, most of it the merge engine's shortlists.
+const BYTES_PER_POINT: usize = 300;
+const BYTES_PER_AXIS: usize = 22;
 /// From this many dimensions a search scans much of the index.
-const MANY_DIMENSIONS: usize = 8;
+const MANY_DIMENSIONS: usize = 6;
 
 /// Tuned on the "ward" races of `benches/suites/spatial.py`.
 struct Tuning {
@@ -45,8 +48,10 @@ pub fn merges(
     job: &Job,
 ) -> Result<Merges> {
     let points = Rows { coordinates, d };
+    let bytes = BYTES_PER_POINT + BYTES_PER_AXIS * d.next_multiple_of(GROUP);
+    memory::require(points.count() * bytes, "clustering by centroids")?;
     // Numbered along a tree, clusters that are near in space are near in memory.
-    let order = Tree::new(points, SLOTS, 1 << 12, job)?.into_order();
+    let order = Tree::new(points, SLOTS, BLOCK_SIZE, job)?.into_order();
     let table = Table::new(points, sizes, &order, settings.method)?;
     let rows: Vec<u32> = (0..order.len() as u32).collect();
     let mut centroids = Centroids {

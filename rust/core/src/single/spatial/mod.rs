@@ -18,6 +18,8 @@ mod rounds;
 mod ruler;
 mod search;
 mod sort;
+#[cfg(test)]
+mod tests;
 mod trial;
 
 use self::cloud::Cloud;
@@ -25,7 +27,7 @@ use self::ruler::Ruler;
 use self::trial::Trial;
 use super::forest::Edge;
 use crate::Result;
-use crate::runtime::{Job, parallel};
+use crate::runtime::{Job, memory, parallel};
 use crate::space::kd::{Norm, Rows};
 use crate::space::points::terms::{Chebyshev, Cityblock, Euclidean, Minkowski, SqEuclidean, Term};
 use crate::ties::Tolerance;
@@ -34,6 +36,8 @@ use crate::ties::Tolerance;
 pub const MAX_DIMENSIONS: usize = 64;
 /// The lists of a block must fit the second-level cache.
 const BLOCK_SIZES: [usize; 2] = [256, 16384];
+/// Labels, floors, links and edges, beside the coordinates and their boxes.
+const BYTES_PER_POINT: usize = 80;
 const BLOCKS_PER_THREAD: usize = 8;
 /// A fractional power can fall only between arguments a few last places apart. This is 64 of them.
 const POWER_MARGIN: f64 = 64.0 * f64::EPSILON;
@@ -42,13 +46,7 @@ const POWER_MARGIN: f64 = 64.0 * f64::EPSILON;
 /// ascends, in the order of edges snapped to `tolerance`; the lengths are the true ones.
 ///
 /// `coordinates` is row-major and sorted by content, and no distance may overflow.
-pub fn tree(
-    coordinates: &[f64],
-    d: usize,
-    norm: Norm,
-    tolerance: Tolerance,
-    job: &Job,
-) -> Result<Option<Vec<Edge>>> {
+pub fn tree(coordinates: &[f64], d: usize, norm: Norm, tolerance: Tolerance, job: &Job) -> Result<Option<Vec<Edge>>> {
     let rows = Rows { coordinates, d };
     let ruler = Ruler::new(norm == Norm::Euclidean, tolerance, 0.0);
     let trial = Trial::new(rows, norm);
@@ -69,21 +67,13 @@ pub fn tree(
     }
     let mut edges = sort::ascending(runs, job)?;
     if tolerance != Tolerance::EXACT {
-        parallel::for_each(edges.chunks_mut(1 << 14), |run| {
-            measure(run, rows, norm, Tolerance::EXACT, job)
-        })?;
+        parallel::for_each(edges.chunks_mut(1 << 14), |run| measure(run, rows, norm, Tolerance::EXACT, job))?;
     }
     Ok(Some(edges))
 }
 
 /// Sets each edge's length to the distance between its ends, snapped.
-fn measure(
-    edges: &mut [Edge],
-    rows: Rows,
-    norm: Norm,
-    tolerance: Tolerance,
-    job: &Job,
-) -> Result<()> {
+fn measure(edges: &mut [Edge], rows: Rows, norm: Norm, tolerance: Tolerance, job: &Job) -> Result<()> {
     edges.iter_mut().try_for_each(|edge| {
         let (a, b) = (rows.row(edge.low), rows.row(edge.high));
         edge.length = tolerance.snap(match norm {
@@ -98,13 +88,7 @@ fn measure(
 }
 
 /// The edges in runs, with the ruler's lengths.
-fn solve<T: Term>(
-    rows: Rows,
-    term: T,
-    ruler: Ruler,
-    trial: Trial,
-    job: &Job,
-) -> Result<Option<Vec<Vec<Edge>>>> {
+fn solve<T: Term>(rows: Rows, term: T, ruler: Ruler, trial: Trial, job: &Job) -> Result<Option<Vec<Vec<Edge>>>> {
     let n = rows.count();
     if rows.d == 1 {
         let length = |a: f64, b: f64| ruler.length(term.step(0.0, a - b));
@@ -113,6 +97,7 @@ fn solve<T: Term>(
     if rows.d > MAX_DIMENSIONS || !trial.has_a_chance() {
         return Ok(None);
     }
+    memory::require(n * (BYTES_PER_POINT + 12 * rows.d), "the spatial tree")?;
     job.begin("neighbours", n);
     let share = n / (BLOCKS_PER_THREAD * parallel::threads());
     let cloud = Cloud::new(rows, share.clamp(BLOCK_SIZES[0], BLOCK_SIZES[1]), job)?;
