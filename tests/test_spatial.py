@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from awkward_points import SHAPES
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 import ultralink as ul
+from awkward_points import SHAPES
 
 NORMS = ["euclidean", "sqeuclidean", "cityblock", "chebyshev"]
 

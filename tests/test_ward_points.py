@@ -4,10 +4,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from awkward_points import SHAPES, gaussian, lattice
 from scipy.cluster.hierarchy import cophenet, linkage
 
 import ultralink as ul
+from awkward_points import SHAPES, gaussian, lattice
 
 METHODS = ["ward", "centroid", "median"]
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
-import awkward_points
-import datasets
 import fastcluster
 import numpy as np
 import quitefastmst
-from race import Race
 
+import awkward_points
+import datasets
 import ultralink as ul
+from race import Race
 
 
 def merge_heights(tree):

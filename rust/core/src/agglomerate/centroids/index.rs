@@ -37,10 +37,10 @@ impl Sides {
     fn around(centroid: &Centroid, group: usize) -> Self {
         let nearest = centroid.nearest[group];
         let mut sides = Self { low: nearest, high: nearest };
-        for k in 0..GROUP {
+        for (k, value) in nearest.iter().enumerate() {
             // At least one last place, and so more than the remainder.
             let is_exact = centroid.remainders[group][k] == 0.0;
-            let reach = if is_exact { 0.0 } else { nearest[k].abs() * f64::EPSILON };
+            let reach = if is_exact { 0.0 } else { value.abs() * f64::EPSILON };
             sides.low[k] -= reach;
             sides.high[k] += reach;
         }

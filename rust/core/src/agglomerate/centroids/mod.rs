@@ -58,6 +58,7 @@ pub fn merges(
         index: Index::new(&table, d, &rows, vec![0; rows.len()], job)?,
         table,
         ranks: &order,
+        copies: sizes,
         clusters: rows.clone(),
         live: rows.len(),
         indexed: rows.len(),
@@ -75,6 +76,8 @@ struct Centroids<'a> {
     index: Index,
     /// The canonical rank of the point that each row began as.
     ranks: &'a [u32],
+    /// How many rows each point stands for, by rank.
+    copies: &'a [u32],
     /// The row of each cluster, and the live cluster in each row.
     rows: Vec<u32>,
     clusters: Vec<Node>,
@@ -112,6 +115,10 @@ impl Centroids<'_> {
 impl Clusters for Centroids<'_> {
     fn n_starting(&self) -> usize {
         self.ranks.len()
+    }
+
+    fn starting_size(&self, cluster: Node) -> u32 {
+        self.copies[self.ranks[cluster as usize] as usize]
     }
 
     fn height(&self, value: f64) -> f64 {

@@ -4,6 +4,10 @@
 //! the query's to 24, moves a difference of norm √g by at most u√g + 1.01 · 2⁻⁸r. Summing d squares
 //! adds a factor (1 + u)^(d+3). As (a + b)² ≤ (1 + η)a² + (1 + 1/η)b², with η = 2⁻⁷, the computed sum
 //! is below (1 + u)^(d+5) (1 + η)(g + 1.03 · 2⁻⁹r²). Whatever passes is computed in full precision.
+#![expect(
+    clippy::needless_range_loop,
+    reason = "iterator adapters may not inline into vector code"
+)]
 
 use std::cell::Cell;
 

@@ -3,6 +3,10 @@
 //! Totals are accumulated axis by axis, as everywhere
 //! else. Rounding is monotone, so the same steps on the gaps to a box bound every total inside it,
 //! with no allowance for error. A *key* is the high half of a total's bits: keys order like totals.
+#![expect(
+    clippy::needless_range_loop,
+    reason = "iterator adapters may not inline into vector code"
+)]
 
 use fearless_simd::{Simd, f64x8, prelude::*, u32x16};
 

@@ -46,7 +46,13 @@ const POWER_MARGIN: f64 = 64.0 * f64::EPSILON;
 /// ascends, in the order of edges snapped to `tolerance`; the lengths are the true ones.
 ///
 /// `coordinates` is row-major and sorted by content, and no distance may overflow.
-pub fn tree(coordinates: &[f64], d: usize, norm: Norm, tolerance: Tolerance, job: &Job) -> Result<Option<Vec<Edge>>> {
+pub fn tree(
+    coordinates: &[f64],
+    d: usize,
+    norm: Norm,
+    tolerance: Tolerance,
+    job: &Job,
+) -> Result<Option<Vec<Edge>>> {
     let rows = Rows { coordinates, d };
     let ruler = Ruler::new(norm == Norm::Euclidean, tolerance, 0.0);
     let trial = Trial::new(rows, norm);
@@ -67,13 +73,21 @@ pub fn tree(coordinates: &[f64], d: usize, norm: Norm, tolerance: Tolerance, job
     }
     let mut edges = sort::ascending(runs, job)?;
     if tolerance != Tolerance::EXACT {
-        parallel::for_each(edges.chunks_mut(1 << 14), |run| measure(run, rows, norm, Tolerance::EXACT, job))?;
+        parallel::for_each(edges.chunks_mut(1 << 14), |run| {
+            measure(run, rows, norm, Tolerance::EXACT, job)
+        })?;
     }
     Ok(Some(edges))
 }
 
 /// Sets each edge's length to the distance between its ends, snapped.
-fn measure(edges: &mut [Edge], rows: Rows, norm: Norm, tolerance: Tolerance, job: &Job) -> Result<()> {
+fn measure(
+    edges: &mut [Edge],
+    rows: Rows,
+    norm: Norm,
+    tolerance: Tolerance,
+    job: &Job,
+) -> Result<()> {
     edges.iter_mut().try_for_each(|edge| {
         let (a, b) = (rows.row(edge.low), rows.row(edge.high));
         edge.length = tolerance.snap(match norm {
@@ -88,7 +102,13 @@ fn measure(edges: &mut [Edge], rows: Rows, norm: Norm, tolerance: Tolerance, job
 }
 
 /// The edges in runs, with the ruler's lengths.
-fn solve<T: Term>(rows: Rows, term: T, ruler: Ruler, trial: Trial, job: &Job) -> Result<Option<Vec<Vec<Edge>>>> {
+fn solve<T: Term>(
+    rows: Rows,
+    term: T,
+    ruler: Ruler,
+    trial: Trial,
+    job: &Job,
+) -> Result<Option<Vec<Vec<Edge>>>> {
     let n = rows.count();
     if rows.d == 1 {
         let length = |a: f64, b: f64| ruler.length(term.step(0.0, a - b));

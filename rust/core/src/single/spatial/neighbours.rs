@@ -3,6 +3,10 @@
 //! Each lane keeps its least keys in a sorting network. The low bits of a key give way to a ticket
 //! that names the neighbour, so a list is in order only to about three digits. That is enough to
 //! bound everything off the list; exact lengths are computed for the few edges that could be chosen.
+#![expect(
+    clippy::needless_range_loop,
+    reason = "iterator adapters may not inline into vector code"
+)]
 
 use fearless_simd::{Simd, mask32x16, prelude::*, u32x16};
 
@@ -142,12 +146,13 @@ impl Finder {
                 keys[lane] = own.select(u32x16::splat(simd, INFINITE_KEY), keys[lane]);
             }
         }
-        let mut ticket = self.issued;
+        let first_ticket = self.issued;
         self.issued += entrants.count_ones() as usize;
-        for lane in lanes_of(entrants) {
+        let mut entrants = lanes_of(entrants);
+        for ticket in first_ticket..self.issued {
+            let lane = entrants.next().unwrap_or(0);
             self.holders[ticket % TICKETS] = (other * LANES + lane) as u32;
             let mut carried = keys[lane % LANES] & !(KEY_STEP - 1) | ticket as u32;
-            ticket += 1;
             for list in lists.iter_mut() {
                 (*list, carried) = (list.min(carried), list.max(carried));
             }

@@ -6,13 +6,13 @@
 //! their points would search, and through subtrees that are still mixed.
 
 use super::block;
-use super::links::{Link, thin_out};
 use super::cloud::{INFINITE_KEY, View, total_of};
+use super::links::{Link, thin_out};
 use super::parts::{Choice, contract};
 use super::search::{Limit, MIXED, Offer, Round};
 use crate::runtime::{Buffer, Job, parallel};
 use crate::single::forest::Edge;
-use crate::space::kd::{Lanes};
+use crate::space::kd::Lanes;
 use crate::space::points::terms::Term;
 use crate::{Result, vectorized};
 
@@ -73,7 +73,8 @@ impl<T: Term> Growth<'_, T> {
     /// `renumber` takes a block and a label.
     fn relabel(&mut self, renumber: impl Fn(usize, u32) -> u32 + Sync) -> Result<()> {
         let tree = self.view.tree;
-        let blocks = tree.by_block(&mut self.labels, 1).zip(tree.by_block(&mut self.node_labels, 1));
+        let blocks =
+            tree.by_block(&mut self.labels, 1).zip(tree.by_block(&mut self.node_labels, 1));
         parallel::for_each(blocks.enumerate(), |(block, (labels, leaf_labels))| {
             for (labels, leaf_label) in labels.iter_mut().zip(leaf_labels) {
                 if *leaf_label == MIXED {
@@ -100,7 +101,9 @@ impl<T: Term> Growth<'_, T> {
         let median = *sizes.select_nth_unstable((self.sizes.len() - 1) / 2).1;
         let largest = (0..self.sizes.len()).max_by_key(|&part| self.sizes[part]);
         let waits = |part| Some(part) == largest || self.sizes[part] / WAITING_RATIO >= median;
-        (0..sizes.len()).map(|part| Limit::new(if waits(part) { 0.0 } else { f64::INFINITY })).collect()
+        (0..sizes.len())
+            .map(|part| Limit::new(if waits(part) { 0.0 } else { f64::INFINITY }))
+            .collect()
     }
 
     fn choose(&mut self, job: &Job) -> Result<Vec<Choice>> {
@@ -123,7 +126,10 @@ impl<T: Term> Growth<'_, T> {
         })?;
 
         let mut choices = vec![Choice::NONE; limits.len()];
-        offers.iter().flatten().for_each(|offer| choices[offer.part as usize].improve(offer.choice));
+        offers
+            .iter()
+            .flatten()
+            .for_each(|offer| choices[offer.part as usize].improve(offer.choice));
         Ok(choices)
     }
 }
