@@ -63,10 +63,10 @@ def example_3() -> Figure:
         f"  over 120 orders, SciPy gives {len(pairwise)} different trees, ultralink {len(invariant)}"
     )
     trees = {
-        f"Figure 7{'abcdef'[k]}: SciPy, {n} orders": t for k, (t, n) in enumerate(pairwise.items())
+        f"SciPy, tree {k + 1}: {n} orders": t for k, (t, n) in enumerate(pairwise.items())
     }
-    trees |= {f"Figure 8: ultralink, {n} orders": tree for tree, n in invariant.items()}
-    return draw_trees("Example 3: complete linkage of five points, in every order", [trees])
+    trees |= {f"ultralink: all {n} orders": tree for tree, n in invariant.items()}
+    return draw_trees("Example 3: complete linkage, a pair at a time (Figure 7) and with ties merged (Figure 8)", [trees])
 
 
 def figure_13() -> Figure:

@@ -156,6 +156,13 @@ def test_one_bad_pair_is_found_in_a_large_matrix():
     assert "'s300'" in repr(result)
 
 
+def test_one_bad_pair_is_found_in_a_large_ultrametric():
+    heights = ul.cluster(np.random.default_rng(0).random((301, 2))).cophenetic()
+    assert theory.check_ultrametric(heights)
+    heights[299] *= 1.01
+    assert set(theory.check_ultrametric(heights).triple[::2]) == {0, 300}
+
+
 def networks(rng, n):
     yield rng.integers(0, 6, size=(n, n)).astype(float)
     yield rng.random((n, n))

@@ -62,9 +62,22 @@ def mean_support(distances: Array, method: str) -> float:
     return float(np.mean(shares))
 
 
+def mean_resampled_support(points: Array) -> float:
+    rng, n, tree = np.random.default_rng(0), len(points), linkage(points, "ward")
+    told, kept = np.zeros((2, n - 1))
+    for _ in range(TRIALS):
+        rows, names = rng.choice(n, size=round(0.8 * n), replace=False), np.zeros(n, dtype=int)
+        names[rows] = rng.integers(1, 2**62, size=len(rows))
+        drawn = clusters_of(tree, names)
+        tells = ~np.isin(drawn, [0, *names])
+        told += tells
+        kept += tells & np.isin(drawn, clusters_of(linkage(points[rows], "ward"), names[rows]))
+    return float(np.mean(kept[told > 0] / told[told > 0]))
+
+
 def as_supported(_: Array, ours: theory.Support, theirs: float) -> bool:
     """The two sides draw different noise, so they agree only statistically."""
-    return abs(ours.support[ours.tree.n_leaves :].mean() - theirs) < 0.03
+    return abs(np.nanmean(ours.support[ours.tree.n_leaves :]) - theirs) < 0.03
 
 
 def minimax_closure(lengths: Array) -> Array:
@@ -135,6 +148,14 @@ def races(seed: int) -> Iterator[Race]:
             partial(mean_support, method=method),
             "a loop over SciPy",
         )
+    yield race(
+        f"resample: ward, {TRIALS} trials, blobs 2,000×10",
+        partial(blobs, 2000, 10, seed),
+        partial(theory.resample, method="ward", trials=TRIALS),
+        as_supported,
+        mean_resampled_support,
+        "a loop over SciPy",
+    )
     yield race(
         "check_metric: n = 1,000",
         lambda: squareform(pdist(blobs(1000, 3, seed))),

@@ -159,13 +159,16 @@ def check_axioms(
     rng, rtol = np.random.default_rng(whole("seed", seed, 0)), real("rtol", rtol)
     run = _as_method(method, square, ties)
     found: dict[str, Counterexample] = {}
+    plain: set[str] = set()
     for trial in range(trials):
-        # Small spaces get the most trials, and most use whole numbers that print well.
+        # Small spaces get the most trials, and most use whole numbers, which print best.
         n = 2 + int((max_points - 1) * (trial / trials) ** 1.5)
         is_plain = trial % 4 < 3
         for case in _cases(rng, n, 1.0 if is_plain else 10 ** rng.uniform(-4, 4), is_plain):
-            if case.condition not in found and (fault := _judge(run, case, rtol)):
+            is_wanted = case.condition not in (plain if is_plain else found)
+            if is_wanted and (fault := _judge(run, case, rtol)):
                 found[case.condition] = _shrink(run, fault, rtol)
+                plain |= {case.condition} if is_plain else set()
     return AxiomReport({name: found[name] for name in _CONDITIONS if name in found}, trials)
 
 

@@ -10,13 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _input, _labels, _observations
-from .._cluster import cluster
+from .._cluster import _RTOL, cluster
 from .._core import theory as _core
 from .._dendrogram import Dendrogram
 from .._observations import MetricLike
 from ._arguments import is_metric
-
-_RTOL = 1e-10
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _input, _labels
+from .._cluster import _FLOAT32_RTOL, _RTOL
 from .._core import theory as _core
 from .._dendrogram import Dendrogram, Floats
 
@@ -82,7 +83,7 @@ def _cluster(
         lengths, ends = np.require(_input.as_float64(network), requirements="CA").ravel(), None
         _check(lengths, np.arange(n) * (n + 1), network.dtype, lambda at: divmod(at, n))
     if rtol is None:
-        rtol = 1e-6 if network.dtype == np.float32 else 1e-10
+        rtol = _FLOAT32_RTOL if network.dtype == np.float32 else _RTOL
     tree = _core.cluster_network(lengths, ends, is_reciprocal, rtol, ranks, threads)
     return Dendrogram._wrap(tree, labels)
 

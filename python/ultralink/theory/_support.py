@@ -16,6 +16,10 @@ from ._arguments import Data, prepared, real, whole
 from ._stability import rows_of
 
 _MAX_TRIALS = 10**8
+_WAYS_ROUND = (
+    "Single and Ward linkage of observations need no distance matrix under resample, or under "
+    'perturb with on="coordinates"'
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -160,10 +164,13 @@ def _measure(
     threads: int | None,
     progress: bool,
 ) -> tuple[Floats, Floats]:
-    with progress_bar(progress) as report:
-        shares, movement = _core.support(
-            ready.space, tree._tree, ready.ranks, trials, threads, report
-        )
+    try:
+        with progress_bar(progress) as report:
+            shares, movement = _core.support(
+                ready.space, tree._tree, ready.ranks, trials, threads, report
+            )
+    except MemoryError as error:
+        raise MemoryError(f"{error}. {_WAYS_ROUND}") from None
     support = np.ones(len(tree.heights))
     support[tree.n_leaves : -1] = shares[:-1]
     return support, movement

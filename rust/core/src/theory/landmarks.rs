@@ -3,10 +3,14 @@
 //! A point's distance to the landmarks only falls. So the farthest eighth of the points can be
 //! sampled on its own, in the same way, until its best is no farther than the rest were. Only then
 //! is the rest measured, against a whole batch of landmarks at the speed of tiles. For k landmarks
-//! that is a little over n·k distances, and it does not rely on the triangle inequality.
+//! that is a little over n·k distances, and it does not rely on the triangle inequality. Under
+//! a norm it is fewer: points stand in canonical order, so a tile is a thin slab along the first
+//! coordinate, and it skips the landmarks that are too far along that one.
 
 use super::Space;
 use super::random::Draws;
+use super::space::{by_rank, largest};
+use crate::space::points::{RealMetric, Reals};
 use crate::runtime::{Job, parallel};
 use crate::{Result, vectorized};
 
@@ -17,6 +21,8 @@ const SAMPLE: usize = 64;
 const PART: usize = 8;
 /// Points that one thread sifts at a time.
 const SIFTED: usize = 1 << 15;
+/// Far more than a computed norm can fall short of one coordinate's difference, relatively.
+const ROUNDING: f64 = 1e-6;
 
 pub struct Landmarks {
     /// In the order of their choice.
@@ -31,12 +37,16 @@ pub struct Landmarks {
 /// far points the one of lowest rank is taken.
 pub fn pick(space: Space, rank: &[u32], count: usize, radius: f64, job: &Job) -> Result<Landmarks> {
     let n = space.n_points();
-    let mut pool = Pool::new((0..n as u32).collect(), vec![f64::INFINITY; n]);
-    let mut picker = Picker { space, rank, count: count.clamp(1, n), picked: Vec::new(), job };
+    let first_column = first_column(space, job)?;
+    let rows = if first_column.is_empty() { (0..n as u32).collect() } else { by_rank(rank) };
+    let mut pool = Pool::new(rows, vec![f64::INFINITY; n]);
+    let count = count.clamp(1, n);
+    let mut picker = Picker { space, rank, first_column, count, picked: Vec::new(), job };
     job.begin("landmarks", picker.count);
     picker.drain(&mut pool, (radius.abs().min(f64::MAX).to_bits() + 1, 0))?;
-    let radius = pool.distances.iter().copied().fold(0.0, f64::max);
-    Ok(Landmarks { rows: picker.picked, nearest: pool.nearest, radius })
+    let mut nearest = vec![0; n];
+    pool.rows.iter().zip(pool.nearest).for_each(|(&row, landmark)| nearest[row as usize] = landmark);
+    Ok(Landmarks { rows: picker.picked, nearest, radius: largest(&pool.distances) })
 }
 
 /// The larger is picked first: the bits of the distance, then the rank reversed.
@@ -57,6 +67,7 @@ impl Pool {
 struct Picker<'a> {
     space: Space<'a>,
     rank: &'a [u32],
+    first_column: Vec<f64>,
     count: usize,
     picked: Vec<u32>,
     job: &'a Job,
@@ -89,8 +100,8 @@ impl Picker<'_> {
     fn drain_small(&mut self, pool: &mut Pool, floor: Priority) -> Result<()> {
         let mut gauge = self.space.gauge(&pool.rows)?;
         while self.picked.len() < self.count {
-            let farthest = vectorized!(pool.distances.iter().fold(0, |a, b| b.to_bits().max(a)));
-            let tied = (0..pool.rows.len()).filter(|&at| pool.distances[at].to_bits() == farthest);
+            let farthest = largest(&pool.distances);
+            let tied = (0..pool.rows.len()).filter(|&at| pool.distances[at] == farthest);
             let best = tied.map(|at| (self.priority(pool, at), pool.rows[at])).max();
             let Some((_, row)) = best.filter(|&(priority, _)| priority >= floor) else { break };
             let number = self.picked.len();
@@ -131,14 +142,42 @@ impl Picker<'_> {
 
     /// Measures the pool against the landmarks from the `known`-th on.
     fn cover(&self, pool: &mut Pool, known: usize) -> Result<()> {
-        let width = self.space.gauge_width();
+        let (width, batch) = (self.space.gauge_width(), &self.picked[known..]);
+        let places: Vec<f64> = batch.iter().map(|&row| self.place(row)).collect();
         let results = pool.distances.chunks_mut(width).zip(pool.nearest.chunks_mut(width));
         parallel::for_each(pool.rows.chunks(width).zip(results), |(rows, (distances, nearest))| {
-            self.space.gauge(rows)?.measure(&self.picked[known..], self.job, |new, measured| {
-                lower(distances, nearest, measured, known + new);
+            let reach = largest(distances) * (1.0 + ROUNDING);
+            let (low, high) = (self.place(rows[0]), self.place(rows[rows.len() - 1]));
+            let is_near = |&new: &usize| (low - places[new]).max(places[new] - high) <= reach;
+            let near: Vec<usize> = (0..batch.len()).filter(is_near).collect();
+            let landmarks: Vec<u32> = near.iter().map(|&new| batch[new]).collect();
+            if landmarks.is_empty() {
+                return self.job.check();
+            }
+            self.space.gauge(rows)?.measure(&landmarks, self.job, |at, measured| {
+                lower(distances, nearest, measured, known + near[at]);
             })
         })
     }
+
+    /// A number that ascends along every pool, and in which two points differ by at most their distance.
+    fn place(&self, row: u32) -> f64 {
+        self.first_column.get(row as usize).copied().unwrap_or(0.0)
+    }
+}
+
+/// Each point's first coordinate, if the distance is a norm of the difference. Otherwise nothing.
+fn first_column(space: Space, job: &Job) -> Result<Vec<f64>> {
+    use RealMetric::{Chebyshev, Cityblock, Euclidean, Minkowski};
+    let is_norm =
+        |reals: &&Reals| matches!(reals.metric(), Euclidean | Cityblock | Chebyshev | Minkowski(_));
+    let Some(reals) = space.reals().filter(is_norm) else { return Ok(Vec::new()) };
+    let (mut values, n) = (vec![0.0; reals.n_columns()], space.n_points() as u32);
+    let first = |row: u32| {
+        reals.load(&[row], &mut values);
+        job.check().map(|()| values[0])
+    };
+    (0..n).map(first).collect()
 }
 
 fn lower(distances: &mut [f64], nearest: &mut [u32], measured: &[f64], landmark: usize) {

@@ -8,7 +8,7 @@ use crate::space::matrix::{self, Entries, Layout, Matrix, condensed_rows, pair_c
 use crate::space::points::{Condensed, Metric, Order, Panel, Points, Reals, TILE_ROWS};
 use crate::space::points::{Table, Values};
 use crate::ties::{Ranks, Tolerance};
-use crate::{Result, with_entries};
+use crate::{Result, vectorized, with_entries};
 
 /// Rows of a matrix that one thread copies at a time.
 const BAND: usize = 32;
@@ -193,6 +193,11 @@ pub(super) fn tree_of_values(
     let points = Points::new(table, Metric::Real(reals.metric()), job)?;
     let (merges, rank) = cluster::points::merges(&points, settings, Some(labels), job)?;
     Dendrogram::from_merges(&merges, settings, Some(&rank), job)
+}
+
+/// Distances are not negative, so their bits order as they do, and those vectorise.
+pub(super) fn largest(distances: &[f64]) -> f64 {
+    f64::from_bits(vectorized!(distances.iter().fold(0, |a, b| b.to_bits().max(a))))
 }
 
 /// The point at each rank.

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::Space;
+use super::space::{Space, by_rank, largest};
 use crate::dendrogram::Dendrogram;
 use crate::merges::Node;
 use crate::runtime::{Job, parallel};
@@ -106,7 +106,7 @@ fn arrange(tree: &Dendrogram, rank: &[u32]) -> (Vec<u32>, Vec<u32>) {
             start += sizes[child];
         }
     }
-    let rows = super::space::by_rank(&starts[..n]);
+    let rows = by_rank(&starts[..n]);
     (starts, rows)
 }
 
@@ -213,8 +213,7 @@ impl Siblings<'_> {
             let (mut gauge, mut at) = (self.space.gauge(&self.rows[left..right])?, 0);
             gauge.measure(&self.rows[places.clone()], job, |row, distances| {
                 let (place, piece) = (places.start + row, &run[at]);
-                let farthest = vectorized!(distances.iter().fold(0, |a, b| b.to_bits().max(a)));
-                tally.farthest = tally.farthest.max(f64::from_bits(farthest));
+                tally.farthest = tally.farthest.max(largest(distances));
                 if self.method == Method::Complete {
                     return;
                 }

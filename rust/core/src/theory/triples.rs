@@ -21,6 +21,7 @@ type Line = [f64; LANES];
 /// A band of strips stays in the second-level cache while the others stream past ("check_metric").
 const BAND_BYTES: usize = 512 << 10;
 const MAX_BAND: usize = 8;
+const FIRST_POINTS: usize = 16;
 
 fn canonical_rows(
     matrix: &Matrix,
@@ -48,8 +49,16 @@ pub fn against_ultrametric(
         return Ok(None);
     }
     let rows = canonical_rows(matrix, tolerance, labels, job)?;
-    let triple = search(&space::as_matrix(&space::submatrix(matrix, &rows, job)?)?)?;
-    Ok(triple.map(|ranks| ranks.map(|rank| rows[rank] as usize)))
+    // Most matrices that fail do so among their first few points.
+    let mut count = 0;
+    while count < rows.len() {
+        count = rows.len().min((8 * count).max(FIRST_POINTS));
+        let first = space::submatrix(matrix, &rows[..count], job)?;
+        if let Some(ranks) = search(&space::as_matrix(&first)?)? {
+            return Ok(Some(ranks.map(|rank| rows[rank] as usize)));
+        }
+    }
+    Ok(None)
 }
 
 /// The triple in which d(i, k) most exceeds d(i, j) + d(j, k), from a min-plus product in O(n³) time.
