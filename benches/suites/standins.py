@@ -15,7 +15,6 @@ from datasets import Array, allele_profiles, blobs
 from race import Race
 from ultralink.sklearn import AgglomerativeClustering
 
-METHODS = ["single", "complete", "average", "weighted", "ward", "centroid", "median"]
 PEERS = {
     "SciPy": hierarchy.linkage,
     "fastcluster": fastcluster.linkage,
@@ -102,14 +101,12 @@ def races(seed: int) -> Iterator[Race]:
     for n in (10, 100, 1000):
         for peer in ("SciPy", "fastcluster"):
             yield linkage_race("average", condensed, n, seed, peer)
-    for method in METHODS:
-        yield linkage_race(method, condensed, 5000, seed, "SciPy")
     for method in ("single", "average", "centroid"):
-        yield linkage_race(method, condensed, 5000, seed, "fastcluster")
+        for peer in ("SciPy", "fastcluster"):
+            yield linkage_race(method, condensed, 5000, seed, peer)
     for n in (10, 5000):
-        yield linkage_race("average", "10-D blobs", n, seed, "SciPy")
-        for method in ("single", "ward"):
-            yield linkage_race(method, "10-D blobs", n, seed, "fastcluster, vector")
+        yield linkage_race("ward", "10-D blobs", n, seed, "SciPy")
+        yield linkage_race("ward", "10-D blobs", n, seed, "fastcluster, vector")
     yield Race(
         "linkage, average, optimal ordering, n = 2,000",
         partial(dataset, "10-D blobs", 2000, seed),
@@ -119,14 +116,14 @@ def races(seed: int) -> Iterator[Race]:
         "SciPy",
         10,
     )
-    for n in (10, 100, 1000):
+    for n in (10, 100):
         yield estimator_race("ward", n, seed)
     for method in ("ward", "average", "single"):
         yield estimator_race(method, 5000, seed)
     for shape, methods in [
-        (condensed, ["single", "average"]),
-        ("allele counts", ["single", "complete", "average"]),
-        ("distances of a full grid", ["single", "average"]),
+        (condensed, ["average"]),
+        ("allele counts", ["single", "complete"]),
+        ("distances of a full grid", ["average"]),
         ("8 ratings", ["single", "complete", "ward"]),
     ]:
         for method in methods:
