@@ -7,7 +7,7 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 
-use crate::runtime::memory;
+use crate::runtime::Buffer;
 use crate::{Result, vectorized};
 
 /// The most rows in a tile.
@@ -20,6 +20,7 @@ const CACHED_BYTES: usize = 768 << 10;
 const MAX_STRIPS: usize = 32;
 /// With fewer, converting a row costs more than the cache misses that they save.
 const MIN_STRIPS: usize = 8;
+const STRETCH: usize = 128;
 
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -94,11 +95,11 @@ impl Tile {
 
 /// Some points as strips, and room for the rows that are to be measured against them.
 pub struct Strips<T> {
-    lines: Vec<Line>,
+    lines: Buffer<Line>,
     n_strips: usize,
     /// Cells per point.
     depth: usize,
-    rows: Vec<T>,
+    rows: Buffer<T>,
     n_rows: usize,
 }
 
@@ -118,20 +119,19 @@ impl<T: Pod> Strips<T> {
         load: &mut dyn FnMut(&[u32], &mut [T]),
     ) -> Result<Self> {
         let n_strips = points.len().div_ceil(Self::LANES);
-        memory::require((n_strips + 1) * depth * size_of::<Line>(), "a tile of observations")?;
-        let mut lines = Vec::with_capacity(n_strips * depth);
-        let mut rows = vec![T::zeroed(); Self::LANES * depth];
-        for points in points.chunks(Self::LANES) {
-            let (used, spare) = rows.split_at_mut(points.len() * depth);
-            load(points, used);
-            spare.fill(T::zeroed());
-            lines.extend((0..depth).map(|k| {
-                let mut line = Line::zeroed();
-                for (lane, cell) in line.cells_mut().iter_mut().enumerate() {
-                    *cell = rows[lane * depth + k];
+        let mut lines = Buffer::<Line>::zeroed(n_strips * depth, "a tile of observations")?;
+        let mut rows = Buffer::zeroed(Self::LANES * depth, "a tile of observations")?;
+        for (points, strip) in points.chunks(Self::LANES).zip(lines.chunks_mut(depth.max(1))) {
+            load(points, &mut rows[..points.len() * depth]);
+            // A stretch of lines stays in the first-level cache until all its lanes are written.
+            for (lines, start) in strip.chunks_mut(STRETCH).zip((0..).step_by(STRETCH)) {
+                for lane in 0..points.len() {
+                    let cells = &rows[lane * depth + start..][..lines.len()];
+                    for k in 0..lines.len() {
+                        lines[k].cells_mut()[lane] = cells[k];
+                    }
                 }
-                line
-            }));
+            }
         }
         Ok(Self { lines, n_strips, depth, rows, n_rows: 0 })
     }
@@ -177,17 +177,17 @@ impl<T: Pod> Strips<T> {
         first: usize,
         tile: &mut Tile,
     ) {
-        let depth = self.depth;
+        let (depth, all_lines, all_rows) = (self.depth, &*self.lines, &*self.rows);
         for left in (first / C * C..self.n_strips).step_by(C) {
-            let mut strips = [&self.lines[..0]; C];
+            let mut strips = [&all_lines[..0]; C];
             for (c, strip) in strips.iter_mut().enumerate() {
                 // A block that overhangs repeats the last strip, into the tile's spare lines.
-                *strip = &self.lines[(left + c).min(self.n_strips - 1) * depth..][..depth];
+                *strip = &all_lines[(left + c).min(self.n_strips - 1) * depth..][..depth];
             }
             for top in (0..self.n_rows).step_by(R) {
-                let mut rows = [&self.rows[..0]; R];
+                let mut rows = [&all_rows[..0]; R];
                 for (r, row) in rows.iter_mut().enumerate() {
-                    *row = &self.rows[(top + r) * depth..][..depth];
+                    *row = &all_rows[(top + r) * depth..][..depth];
                 }
                 kernel.block(
                     simd,
