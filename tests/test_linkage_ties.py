@@ -68,8 +68,9 @@ def test_the_run_replays_and_survives_a_shuffle(method, metric, seed, n):
 @pytest.mark.parametrize("ties", ["break", "merge"])
 def test_a_shuffle_changes_no_bit_in_the_fast_engines(method, metric, ties):
     rng = np.random.default_rng(5)
-    X = tied_rows(rng, 600, metric, levels=9)
-    order, names = rng.permutation(600), contents(X)
+    n = 1800 if metric in ("euclidean", "hamming") else 600  # Either side of the in-cache engine.
+    X = tied_rows(rng, n, metric, levels=n // 60 if metric == "euclidean" else 9)
+    order, names = rng.permutation(n), contents(X)
     Z, shuffled = (ul.linkage(rows, method, metric, ties=ties) for rows in (X, X[order]))
     assert_array_equal(renamed(shuffled, names[order]), renamed(Z, names))
 
@@ -79,10 +80,13 @@ def assert_large_pairwise_run(square, method, Z):
     n = len(square)
     d = square ** (2 if method in GEOMETRIC else 1) + np.diag(np.full(n, np.inf))
     sizes, slots = np.ones(n), list(range(n))
+    row_bounds = d.min(axis=1)
     for a, b, height, _ in Z:
         i, j = slots[int(a)], slots[int(b)]
         gap = d[i, j]
-        assert gap <= d.min() * (1 + 1e-9) + 1e-12
+        doubtful = row_bounds < gap * (1 - 1e-9) - 1e-12
+        row_bounds[doubtful] = d[doubtful].min(axis=1)
+        assert gap <= row_bounds.min() * (1 + 2e-9) + 2e-12
         assert (height**2 if method in GEOMETRIC else height) == pytest.approx(gap, 1e-9, 1e-12)
         share = 0.5 if method in ("weighted", "median") else sizes[i] / (sizes[i] + sizes[j])
         if method in ("single", "complete"):
@@ -95,16 +99,24 @@ def assert_large_pairwise_run(square, method, Z):
             row -= share * (1 - share) * gap * (method in GEOMETRIC)
         d[i] = d[:, i] = row
         d[j] = d[:, j] = d[i, i] = np.inf
+        row_bounds = np.minimum(row_bounds, d[i])
+        row_bounds[i] = d[i].min()
         sizes[i] += sizes[j]
         slots.append(i)
 
 
 @pytest.mark.parametrize("method", [method for method in METHODS if method != "hausdorff"])
-@pytest.mark.parametrize(("levels", "d"), [(30, 2), (9, 3), (2, 12)])
-def test_the_fast_engines_replay(method, levels, d):
-    X = np.random.default_rng(d).integers(levels, size=(450, d)) * 0.1
+@pytest.mark.parametrize(("n", "levels", "d"), [(450, 30, 2), (450, 2, 12), (1800, 25, 3)])
+def test_the_fast_engines_replay(method, n, levels, d):
+    X = np.random.default_rng(d).integers(levels, size=(n, d)) * 0.1
     for y in (X, pdist(X)):
         assert_large_pairwise_run(squareform(pdist(X)), method, ul.linkage(y, method))
+
+
+def test_the_replay_refuses_merges_out_of_order():
+    Z = np.array([[2, 3, 2, 2], [0, 1, 1, 2], [4, 5, 9, 4]])
+    with pytest.raises(AssertionError):
+        assert_large_pairwise_run(squareform(pdist([[0], [1], [10], [12]])), "single", Z)
 
 
 @pytest.mark.parametrize("method", METHODS)
