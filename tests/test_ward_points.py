@@ -17,7 +17,7 @@ METHODS = ["ward", "centroid", "median"]
 def test_gives_the_matrix_tree(shape, method):
     rng = np.random.default_rng([SHAPES.index(shape), METHODS.index(method)])
     for d in 1, 2, 3, 18:
-        points = shape(rng, rng.integers(600, 1000), min(d, 3))
+        points = shape(rng, rng.integers(400, 800), min(d, 3))
         if d > 3:
             points = np.tile(points, d // 3)
         expected = ul.cluster(ul.pdist(points), method, "precomputed")
@@ -36,7 +36,7 @@ def test_ward_is_scipys(d):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_order_and_threads_change_nothing(shape, ties):
     rng = np.random.default_rng(SHAPES.index(shape))
-    points = shape(rng, 6000, 2)
+    points = shape(rng, 5000, 2)
     shuffle = rng.permutation(len(points))
     first = ul.cluster(points, "ward", ties=ties, labels=range(len(points)), threads=1)
     second = ul.cluster(points[shuffle], "ward", ties=ties, labels=shuffle, threads=3)

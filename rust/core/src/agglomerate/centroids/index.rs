@@ -155,7 +155,11 @@ impl Index {
         let parts = leaves.iter_mut().zip(copies).enumerate();
         parallel::for_each(parts, |(number, (leaf, (origin, columns)))| {
             let rows = tree.points(number);
-            origin.copy_from_slice(table.centroid(rows[0]).nearest);
+            // A median of three is seldom an outlier, which would blunt the whole leaf's filter.
+            let [a, b, c] = [1, 2, 3].map(|k| table.rows().row(rows[k * rows.len() / 4]));
+            for (axis, middle) in origin.as_flattened_mut().iter_mut().enumerate() {
+                *middle = a[axis].clamp(b[axis].min(c[axis]), b[axis].max(c[axis]));
+            }
             leaf.inverse_masses.fill(EMPTY);
             for (at, &row) in rows.iter().enumerate() {
                 let centroid = table.centroid(row);
