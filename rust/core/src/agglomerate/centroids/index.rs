@@ -1,8 +1,9 @@
 //! A k-d tree over the live centroids, with a 16-bit copy of them that filters the search.
 //!
 //! The squared linkage is 2g ÷ (1/a + 1/b), for masses a and b whose centroids are √g apart. So a
-//! node's box and its largest inverse mass bound the linkage to anything inside it. A merged cluster
-//! takes the slot of one child and boxes grow to fit it; the caller rebuilds as slots empty.
+//! node's box and its largest inverse mass bound the linkage to anything inside it. A merged
+//! cluster takes the slot of one child and boxes grow to fit it; the caller rebuilds as slots
+//! empty.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -73,7 +74,8 @@ pub(super) struct Index {
     /// A power of two that brings differences into the range of float32.
     pub scale: f64,
     pub leaves: Buffer<Leaf>,
-    /// A row for each leaf. Its copies are offsets from there, so they are as precise as it is small.
+    /// A row for each leaf. Its copies are offsets from there, so they are as precise as it is
+    /// small.
     pub origins: Buffer<[f64; GROUP]>,
     /// The scaled offsets, leaf by leaf.
     pub columns: Buffer<Column>,

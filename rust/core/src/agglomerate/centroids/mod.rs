@@ -1,8 +1,9 @@
 //! Ward, centroid and median linkage of observations, with no matrix.
 //!
-//! A cluster is a row of the `table` of centroids, and its nearest are found by a `query` on a spatial
-//! `index`. The merge engine does the rest, in global order, so nothing here relies on reducibility.
-//! Memory is O(nd). Time is about n log n in few dimensions, and at worst O(n²d) in vectors of float32.
+//! A cluster is a row of the `table` of centroids, and its nearest are found by a `query` on a
+//! spatial `index`. The merge engine does the rest, in global order, so nothing here relies on
+//! reducibility. Memory is O(nd). Time is about n log n in few dimensions, and at worst O(n²d) in
+//! vectors of float32.
 
 mod index;
 mod query;

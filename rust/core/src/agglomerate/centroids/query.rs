@@ -1,9 +1,10 @@
 //! The exact search for the clusters nearest to one, through boxes and a low-precision filter.
 //!
-//! The filter's error. Let u = 2⁻²⁴, and let a stored offset have norm r. Rounding it to 8 bits, and
-//! the query's to 24, moves a difference of norm √g by at most u√g + 1.01 · 2⁻⁸r. Summing d squares
-//! adds a factor (1 + u)^(d+3). As (a + b)² ≤ (1 + η)a² + (1 + 1/η)b², with η = 2⁻⁷, the computed sum
-//! is below (1 + u)^(d+5) (1 + η)(g + 1.03 · 2⁻⁹r²). Whatever passes is computed in full precision.
+//! The filter's error. Let u = 2⁻²⁴, and let a stored offset have norm r. Rounding it to 8 bits,
+//! and the query's to 24, moves a difference of norm √g by at most u√g + 1.01 · 2⁻⁸r. Summing d
+//! squares adds a factor (1 + u)^(d+3). As (a + b)² ≤ (1 + η)a² + (1 + 1/η)b², with η = 2⁻⁷, the
+//! computed sum is below (1 + u)^(d+5) (1 + η)(g + 1.03 · 2⁻⁹r²). Whatever passes is computed in
+//! full precision.
 #![expect(
     clippy::needless_range_loop,
     reason = "iterator adapters may not inline into vector code"
@@ -65,7 +66,8 @@ struct Query<'a> {
     start: usize,
 }
 
-/// Appends rows of the table, as `cluster`s. Returns the last value if it found `count`, else `limit`.
+/// Appends rows of the table, as `cluster`s. Returns the last value if it found `count`, else
+/// `limit`.
 pub(super) fn search(
     table: &Table,
     index: &Index,

@@ -1,7 +1,7 @@
 //! Centroids and sizes: all that Ward, centroid and median linkage need of a cluster.
 //!
-//! A coordinate is the sum of two floats, the nearest one and what that leaves. So the difference of
-//! two centroids keeps its precision however far both are from the origin.
+//! A coordinate is the sum of two floats, the nearest one and what that leaves. So the difference
+//! of two centroids keeps its precision however far both are from the origin.
 
 use fearless_simd::{Simd, f64x4, prelude::*};
 

@@ -1,8 +1,8 @@
 //! The first Borůvka rounds, inside one block of the tree and from shortlists alone.
 //!
 //! A part's shortest listed edge is its shortest edge if it lies below the floor of every member.
-//! Such edges are taken while they stay inside the block, so a block needs no other thread's results
-//! and its lists never leave the cache.
+//! Such edges are taken while they stay inside the block, so a block needs no other thread's
+//! results and its lists never leave the cache.
 
 use std::ops::Range;
 

@@ -2,8 +2,8 @@
 
 use crate::single::forest::Edge;
 
-/// The least edge across each gap. It ends at the point after the gap, and starts at the one before,
-/// unless rounding makes an earlier point just as near.
+/// The least edge across each gap. It ends at the point after the gap, and starts at the one
+/// before, unless rounding makes an earlier point just as near.
 pub(super) fn spanning_edges(points: &[f64], distance: impl Fn(f64, f64) -> f64) -> Vec<Edge> {
     let across = |after: usize| {
         let length = distance(points[after - 1], points[after]);

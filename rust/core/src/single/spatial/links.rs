@@ -10,7 +10,8 @@ pub(super) struct Link {
     pub key: u32,
 }
 
-/// Drops the links inside a part, and most of those that a shorter one between the same parts beats.
+/// Drops the links inside a part, and most of those that a shorter one between the same parts
+/// beats.
 #[inline(always)]
 pub(super) fn thin_out(links: &mut Vec<Link>, key_reach: u32, part_of: impl Fn(u32) -> u32) {
     // A forgetful table will do, since links come in spatial order.

@@ -1,9 +1,10 @@
-//! The minimum spanning tree of observations in few dimensions, by Borůvka's algorithm on a k-d tree.
+//! The minimum spanning tree of observations in few dimensions, by Borůvka's algorithm on a k-d
+//! tree.
 //!
 //! Every point first gets a short list of `neighbours`. Each `block` of the tree joins what those
-//! lists prove, and `rounds` over the whole tree finish, with an exact `search` where lists run out.
-//! The tree is the only minimum one under [`Edge::order`], whatever the threads or instruction set.
-//! Memory is O(n), and time about n log n while boxes prune.
+//! lists prove, and `rounds` over the whole tree finish, with an exact `search` where lists run
+//! out. The tree is the only minimum one under [`Edge::order`], whatever the threads or instruction
+//! set. Memory is O(n), and time about n log n while boxes prune.
 //!
 //! Borůvka on a k-d tree is due to March, Ram and Gray (2010). Querying whole leaves, and keeping
 //! each point's last bound, follow Gagolewski's quitefastmst.
@@ -42,8 +43,8 @@ const BLOCKS_PER_THREAD: usize = 8;
 /// A fractional power can fall only between arguments a few last places apart. This is 64 of them.
 const POWER_MARGIN: f64 = 64.0 * f64::EPSILON;
 
-/// The spanning tree of distinct rows, or None if comparing all pairs is quicker. It is the least, and
-/// ascends, in the order of edges snapped to `tolerance`; the lengths are the true ones.
+/// The spanning tree of distinct rows, or None if comparing all pairs is quicker. It is the least,
+/// and ascends, in the order of edges snapped to `tolerance`; the lengths are the true ones.
 ///
 /// `coordinates` is row-major and sorted by content, and no distance may overflow.
 pub fn tree(

@@ -2,7 +2,8 @@
 //!
 //! Each lane keeps its least keys in a sorting network. The low bits of a key give way to a ticket
 //! that names the neighbour, so a list is in order only to about three digits. That is enough to
-//! bound everything off the list; exact lengths are computed for the few edges that could be chosen.
+//! bound everything off the list; exact lengths are computed for the few edges that could be
+//! chosen.
 #![expect(
     clippy::needless_range_loop,
     reason = "iterator adapters may not inline into vector code"

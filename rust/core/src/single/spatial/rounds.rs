@@ -1,9 +1,9 @@
 //! Borůvka's rounds over the whole tree, from the parts that the blocks left.
 //!
 //! Invariant: every edge from a point to another part is either among the links, or has a key no
-//! less than the point's floor. So links give each part a limit, and only the points whose floors lie
-//! below it must search. Large parts wait for their smaller neighbours: their edges are long, so all
-//! their points would search, and through subtrees that are still mixed.
+//! less than the point's floor. So links give each part a limit, and only the points whose floors
+//! lie below it must search. Large parts wait for their smaller neighbours: their edges are long,
+//! so all their points would search, and through subtrees that are still mixed.
 
 use super::block;
 use super::cloud::{INFINITE_KEY, View, total_of};

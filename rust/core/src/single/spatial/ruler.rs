@@ -16,7 +16,8 @@ pub(super) struct Ruler {
     tolerance: Tolerance,
     /// How many last places a length must rise to snap to the next value.
     snap_reach: u64,
-    /// For steps that rise only roughly: the share by which a gap must shrink to be sure of a bound.
+    /// For steps that rise only roughly: the share by which a gap must shrink to be sure of a
+    /// bound.
     pub margin: f64,
 }
 

@@ -18,7 +18,8 @@ use crate::space::points::terms::Term;
 /// The label of a node that holds points of several parts.
 pub(super) const MIXED: u32 = u32::MAX;
 
-/// For one part, the total at and above which no edge can be its shortest. Threads lower it together.
+/// For one part, the total at and above which no edge can be its shortest. Threads lower it
+/// together.
 pub(super) struct Limit(AtomicU64);
 
 impl Limit {

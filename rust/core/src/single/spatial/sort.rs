@@ -1,7 +1,7 @@
 //! Putting edges in ascending order, mostly by distribution, which is quicker than comparing them.
 //!
-//! The leading bits of their lengths share the edges out among buckets that fit the cache. Each bucket
-//! is then spread over about one cell an edge, which leaves only short runs to compare.
+//! The leading bits of their lengths share the edges out among buckets that fit the cache. Each
+//! bucket is then spread over about one cell an edge, which leaves only short runs to compare.
 
 use crate::Result;
 use crate::runtime::{Job, parallel};

@@ -1,7 +1,7 @@
 //! Whether the tree will be quicker than comparing all pairs in tiles.
 //!
-//! Costs are nanoseconds for one leaf against another, fitted on Gaussians and blobs of 300 to 50,000
-//! points in 3 to 24 dimensions. The verdict depends on the rows alone.
+//! Costs are nanoseconds for one leaf against another, fitted on Gaussians and blobs of 300 to
+//! 50,000 points in 3 to 24 dimensions. The verdict depends on the rows alone.
 
 use super::cloud::View;
 use super::neighbours::Finder;
@@ -13,7 +13,8 @@ use crate::space::points::terms::Term;
 const TRIAL_LEAVES: usize = 12;
 /// What a search scans on a line, the best case.
 const FEWEST_SCANS: usize = 3;
-/// Joining separate clusters takes, for each axis, as many scans again as the lists did, up to this.
+/// Joining separate clusters takes, for each axis, as many scans again as the lists did, up to
+/// this.
 const FAR_SCANS: usize = 32;
 /// What the tiles spend on a leaf's points besides their distances.
 const TILE_UPKEEP: f64 = 11_000.0;

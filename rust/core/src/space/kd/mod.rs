@@ -149,7 +149,8 @@ impl Part<'_> {
 }
 
 impl Tree {
-    /// Groups one or more points into leaves of up to `leaf_size`, and blocks of up to `block_size`.
+    /// Groups one or more points into leaves of up to `leaf_size`, and blocks of up to
+    /// `block_size`.
     pub fn new(rows: Rows, leaf_size: usize, block_size: usize, job: &Job) -> Result<Self> {
         let mut order = Buffer::zeroed(rows.count(), "the spatial tree")?;
         order.iter_mut().zip(0..).for_each(|(point, number)| *point = number);

@@ -1,7 +1,8 @@
 //! Dividing a node's points in two.
 //!
 //! A large node is cut at a value chosen from a sample, in one pass. Equal coordinates stay on one
-//! side, so that boxes do not overlap on lattices. A small node is cut by count, to fill its leaves.
+//! side, so that boxes do not overlap on lattices. A small node is cut by count, to fill its
+//! leaves.
 
 use fearless_simd::{Simd, prelude::*, u32x16};
 
@@ -12,7 +13,8 @@ use crate::vectorized;
 const SMALL: [usize; 2] = [128, 256];
 const SAMPLE_SIZES: [usize; 2] = [16, 64];
 
-/// Reorders more than `leaf_size` points, and returns how many form the left child: some, but not all.
+/// Reorders more than `leaf_size` points, and returns how many form the left child: some, but not
+/// all.
 pub(super) fn divide(
     rows: Rows,
     points: &mut [u32],
