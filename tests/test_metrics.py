@@ -28,7 +28,7 @@ REAL = [
 ]
 DISCRETE = [("hamming", {}), ("jaccard", {}), ("dice", {})]
 # Around the edges of lanes, tiles, panels, bands and 64-column groups.
-SHAPES = [(2, 3), (9, 17), (33, 64), (70, 65), (401, 5), (300, 400)]
+SHAPES = [(2, 3), (9, 17), (33, 64), (70, 65), (401, 5), (401, 9), (300, 400)]
 
 
 def observations(metric, shape, seed=0):

@@ -1,19 +1,22 @@
 //! All distances among some rows, in SciPy's condensed order.
 //!
 //! Each thread takes a band of rows, which is one stretch of the output, and measures it against one
-//! panel after another.
+//! panel after another, unless the rows are short enough to need none.
+
+use std::ops::{Range, RangeInclusive};
 
 use bytemuck::Pod;
 
 use super::lanes::TWO_TO_52;
+use super::short_rows::ShortRows;
 use super::{Form, Panel, Points, TILE_ROWS};
 use crate::runtime::{Buffer, Job, parallel};
-use crate::space::matrix::{Entries, Layout, Matrix, condensed_start, pair_count};
+use crate::space::matrix::{Entries, Layout, Matrix, condensed_rows, condensed_start, pair_count};
 use crate::{Result, vectorized};
 
 /// Thick bands lay each panel out less often, and seldom have two threads fault in one huge page
 /// ("pdist, cityblock"). Each thread still gets a few.
-const BAND_ROWS: std::ops::RangeInclusive<usize> = 64..=512;
+const BAND_ROWS: RangeInclusive<usize> = 64..=512;
 
 /// A condensed matrix in the narrowest type that holds it exactly.
 pub enum Condensed {
@@ -52,7 +55,16 @@ impl Condensed {
 impl Points<'_> {
     /// Writes the distances among `rows` to `out`, which has room for just those.
     pub fn fill_condensed(&self, rows: &[u32], out: &mut [f64], job: &Job) -> Result<()> {
-        fill(self, rows, out, job, <[f64]>::copy_from_slice)
+        let Some(short) = self.reals().and_then(|reals| ShortRows::new(reals, rows)) else {
+            return fill(self, rows, out, job, <[f64]>::copy_from_slice);
+        };
+        parallel::for_each(bands(rows.len(), out, job), |(band, out)| {
+            for (k, row) in condensed_rows(out, rows.len() - band.start).take(band.len()) {
+                short.after(band.start + k, row);
+                job.check()?;
+            }
+            job.advance(out.len())
+        })
     }
 
     fn count_divisor(&self) -> Option<f64> {
@@ -63,22 +75,12 @@ impl Points<'_> {
 fn fill<T: Send>(
     points: &Points,
     rows: &[u32],
-    mut out: &mut [T],
+    out: &mut [T],
     job: &Job,
     store: impl Fn(&mut [T], &[f64]) + Sync,
 ) -> Result<()> {
-    let n = rows.len();
-    assert_eq!(out.len(), pair_count(n));
-    job.begin("distances", out.len());
-    let width = points.panel_width();
-    let height = (n / (3 * parallel::threads())).clamp(*BAND_ROWS.start(), *BAND_ROWS.end());
-    let height = height.next_multiple_of(TILE_ROWS);
-    let bands = (0..n).step_by(height).map(move |top| {
-        let bottom = n.min(top + height);
-        let len = pair_count(n - top) - pair_count(n - bottom);
-        (top..bottom, out.split_off_mut(..len).expect("the bands add up to the matrix"))
-    });
-    parallel::for_each(bands, |(band, out)| {
+    let (n, width) = (rows.len(), points.panel_width());
+    parallel::for_each(bands(n, out, job), |(band, out)| {
         let origin = condensed_start(n, band.start);
         for left in (band.start..n).step_by(width) {
             let right = n.min(left + width);
@@ -99,5 +101,22 @@ fn fill<T: Send>(
             job.advance(written)?;
         }
         Ok(())
+    })
+}
+
+/// Begins the job's phase, and splits the matrix into bands of rows.
+fn bands<'a, T>(
+    n: usize,
+    mut out: &'a mut [T],
+    job: &Job,
+) -> impl Iterator<Item = (Range<usize>, &'a mut [T])> {
+    assert_eq!(out.len(), pair_count(n));
+    job.begin("distances", out.len());
+    let height = (n / (3 * parallel::threads())).clamp(*BAND_ROWS.start(), *BAND_ROWS.end());
+    let height = height.next_multiple_of(TILE_ROWS);
+    (0..n).step_by(height).map(move |top| {
+        let bottom = n.min(top + height);
+        let len = pair_count(n - top) - pair_count(n - bottom);
+        (top..bottom, out.split_off_mut(..len).expect("the bands add up to the matrix"))
     })
 }

@@ -21,6 +21,7 @@ mod panel;
 mod planes;
 mod reals;
 mod screen;
+mod short_rows;
 mod strips;
 mod table;
 pub mod terms;

@@ -4,10 +4,10 @@
 //! one pair is measured again at its own scale, so a distance depends on its two rows alone.
 
 use super::directions::Direction;
-use super::formulas::{BrayCurtis, Canberra, Fill, Formula, HalfChord, OneLessDot, Refine};
+use super::formulas::{Fill, Formula, HalfChord, Refine};
 use super::strips::{Strips, Tile};
 use super::table::Magnitudes;
-use super::terms::{Chebyshev, Cityblock, Euclidean, Minkowski, SqEuclidean, Term};
+use super::terms::{Chebyshev, Euclidean, Minkowski, SqEuclidean, Term};
 use super::{RealMetric, Table};
 use crate::runtime::Job;
 use crate::{Error, Result, vectorized};
@@ -23,26 +23,28 @@ const PAIRS_AT_ONCE: usize = 4;
 
 /// Evaluates an expression for the formula of [`Reals`], whatever its type.
 macro_rules! with_formula {
-    ($reals:expr, $formula:ident => $work:expr) => {
+    ($reals:expr, $formula:ident => $work:expr) => {{
+        use $crate::space::points::{RealMetric, formulas, terms};
         with_formula!(@match $reals, $formula, $work,
-            RealMetric::Euclidean => Euclidean,
-            RealMetric::SqEuclidean => SqEuclidean,
-            RealMetric::Cityblock => Cityblock,
-            RealMetric::Chebyshev => Chebyshev,
-            RealMetric::Minkowski(p) => Minkowski::new(p),
-            RealMetric::BrayCurtis => BrayCurtis,
-            RealMetric::Canberra => Canberra,
-            RealMetric::Cosine | RealMetric::Correlation if $reals.uses_dot() => OneLessDot,
-            RealMetric::Cosine | RealMetric::Correlation => HalfChord,
+            RealMetric::Euclidean => terms::Euclidean,
+            RealMetric::SqEuclidean => terms::SqEuclidean,
+            RealMetric::Cityblock => terms::Cityblock,
+            RealMetric::Chebyshev => terms::Chebyshev,
+            RealMetric::Minkowski(p) => terms::Minkowski::new(p),
+            RealMetric::BrayCurtis => formulas::BrayCurtis,
+            RealMetric::Canberra => formulas::Canberra,
+            RealMetric::Cosine | RealMetric::Correlation if $reals.uses_dot() => formulas::OneLessDot,
+            RealMetric::Cosine | RealMetric::Correlation => formulas::HalfChord,
         )
-    };
+    }};
     (@match $reals:expr, $formula:ident, $work:expr, $($case:pat $(if $if:expr)? => $value:expr,)*) => {
-        match $reals.metric {$($case $(if $if)? => {
+        match $reals.metric() {$($case $(if $if)? => {
             let $formula = $value;
             $work
         })*}
     };
 }
+pub(super) use with_formula;
 
 pub struct Reals<'a> {
     table: Table<'a>,
