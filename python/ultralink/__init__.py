@@ -15,6 +15,7 @@ _HOMES = {
     "relabelling_distance": "_compare",
     "ultrametric_gromov_hausdorff": "_compare",
     "Dendrogram": "_dendrogram",
+    "extend": "_extend",
     "linkage": "_linkage",
     "pdist": "_pdist",
     "SpanningTree": "_spanning",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _input, _labels, _observations
+from . import _input, _labels, _mapped, _observations, _sparse
 from ._core import cluster as _core
 from ._dendrogram import Dendrogram
 from ._observations import MetricLike
@@ -16,11 +16,13 @@ from ._progress import progress_bar
 
 _RTOL = 1e-10
 _FLOAT32_RTOL = 1e-6
-_FLOAT32 = np.dtype(np.float32)
+_STREAMED = ("single", "precomputed", "merge")
 _WAYS_ROUND = (
-    "Single and Ward linkage of observations need no distance matrix. For other methods, "
-    "max_height= builds only the tree below a height. See also sparse graphs, memory-mapped "
-    "matrices and ultralink.dask.cluster"
+    "Ways round: max_height= builds only the tree below a height, and a lower one takes less "
+    "memory; single, ward, centroid and median linkage of observations need no distance matrix; "
+    'metric="precomputed" takes a SciPy sparse graph for single and complete linkage, and a '
+    "numpy.memmap for single linkage; ultralink.extend adds rows to a single-linkage tree; and "
+    "ultralink.dask.cluster spreads the work over several machines"
 )
 
 
@@ -42,8 +44,10 @@ def cluster(
     Parameters
     ----------
     data : array, data frame or sparse array
-        Observations of shape (n, d). With ``metric="precomputed"``, a square distance matrix, a
-        condensed vector in SciPy's order, or a SciPy sparse graph. It is never modified.
+        Observations of shape (n, d), which may be sparse under "cosine", "euclidean" and "jaccard".
+        With ``metric="precomputed"``, a square distance matrix, a condensed vector in SciPy's
+        order, or for single and complete linkage a SciPy sparse graph, whose absent pairs are
+        infinitely far apart. It is never modified.
     method : str
         "single", "complete", "average", "hausdorff", "weighted", "ward", "centroid" or "median".
         The last three take only Euclidean or precomputed distances.
@@ -75,7 +79,12 @@ def cluster(
     MemoryError
         At once, if the job cannot fit.
     """
-    space, rtol, labels, ranks = _prepare(data, metric, metric_options, labels, rtol)
+    if type(data) is np.memmap and (method, metric, ties) == _STREAMED and not metric_options:
+        request = (method, ties, _default_rtol(data.dtype) if rtol is None else rtol, max_height)
+        tree = _mapped.single_linkage(data, request, labels, threads, progress)
+        if tree is not None:
+            return tree
+    space, rtol, labels, ranks = _prepare(data, metric, metric_options, labels, rtol, True)
     request = (method, ties, rtol, max_height)
     try:
         if not progress:
@@ -115,7 +124,7 @@ def cluster_many(
         for data, given in zip(
             datasets, [None] * len(datasets) if labels is None else labels, strict=True
         ):
-            space, job_rtol, given, ranks = _prepare(data, metric, metric_options, given, rtol)
+            space, job_rtol, given, ranks = _prepare(data, metric, metric_options, given, rtol, True)
             jobs.append((space, (method, ties, job_rtol, max_height), ranks))
             names.append(given)
     except (ValueError, TypeError) as error:
@@ -128,15 +137,25 @@ def cluster_many(
         raise MemoryError(f"{error}. {_WAYS_ROUND}") from None
 
 
+def _default_rtol(dtype: np.dtype[Any]) -> float:
+    """For distances of this type."""
+    return _FLOAT32_RTOL if dtype.type is np.float32 else _RTOL
+
+
 def _prepare(
-    data: Any, metric: MetricLike, options: dict[str, Any], labels: Any, rtol: float | None
+    data: Any, metric: MetricLike, options: dict[str, Any], labels: Any, rtol: float | None, takes_sparse: bool = False
 ) -> tuple[Any, float, _labels.Labels | None, _labels.Ranks | None]:
     """What the core takes for the data, the tolerance, and the labels with their ranks."""
+    if type(data) is not np.ndarray and takes_sparse and _input.is_sparse(data):
+        space: Any = _sparse.prepare(data, metric, options)
+        if rtol is None:
+            rtol = _default_rtol(data.dtype) if metric == "precomputed" else _RTOL
+        return space, rtol, *_labels.prepare(labels, data.shape[0])
     if metric == "precomputed":
         if options:
             raise TypeError(f"precomputed distances take no option {next(iter(options))!r}")
-        space: Any = _input.as_distances(data)
-        default_rtol = _FLOAT32_RTOL if space.dtype == _FLOAT32 else _RTOL
+        space = _input.as_distances(data)
+        default_rtol = _FLOAT32_RTOL if space.dtype.type is np.float32 else _RTOL
     else:
         space, default_rtol = _observations.prepare(data, metric, options), _RTOL
     if labels is None and type(data) is not np.ndarray:

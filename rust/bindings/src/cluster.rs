@@ -3,10 +3,12 @@
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use ultralink_core::cluster::{self, matrix::Ranking};
+use ultralink_core::cluster::{self, Space};
 use ultralink_core::dendrogram::Dendrogram;
 use ultralink_core::runtime::{Job, parallel};
 use ultralink_core::settings::{Method, Settings, Ties};
+use ultralink_core::space::graph::Graph;
+use ultralink_core::space::sparse::{Csr, Features, SparseMetric};
 use ultralink_core::ties::Tolerance;
 use ultralink_core::{Error, Result};
 
@@ -32,71 +34,127 @@ impl<'py> FromPyObject<'_, 'py> for Request {
     }
 }
 
-enum Space<'py> {
-    Matrix(MatrixArray<'py>),
-    Points(Observations<'py>),
+/// A sparse array, as `_sparse.prepare` hands it over.
+#[derive(FromPyObject)]
+pub struct SparseArray<'py> {
+    starts: PyReadonlyArray1<'py, u64>,
+    columns: PyReadonlyArray1<'py, u32>,
+    values: PyReadonlyArray1<'py, f64>,
+    n_columns: usize,
+    metric: String,
+    epsilon: f64,
 }
 
-impl<'py> FromPyObject<'_, 'py> for Space<'py> {
+#[derive(Clone, Copy)]
+pub struct UncheckedSparse<'a> {
+    starts: &'a [u64],
+    columns: &'a [u32],
+    values: &'a [f64],
+    n_columns: usize,
+    /// None for a graph.
+    metric: Option<SparseMetric>,
+    epsilon: f64,
+}
+
+pub enum Input<'py> {
+    Matrix(MatrixArray<'py>),
+    Points(Observations<'py>),
+    Sparse(Box<SparseArray<'py>>),
+}
+
+impl<'py> FromPyObject<'_, 'py> for Input<'py> {
     type Error = PyErr;
 
-    fn extract(space: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        if space.is_exact_instance_of::<PyTuple>() {
-            space.extract().map(Self::Points)
+    fn extract(input: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        if input.is_exact_instance_of::<PyTuple>() {
+            input.extract().map(Self::Points)
+        } else if input.is_instance_of::<PyTuple>() {
+            input.extract().map(|array| Self::Sparse(Box::new(array)))
         } else {
-            space.extract().map(Self::Matrix)
+            input.extract().map(Self::Matrix)
         }
     }
 }
 
+/// The input's contents, free of the GIL but not yet validated.
 #[derive(Clone, Copy)]
-enum Unchecked<'a> {
+pub enum Unchecked<'a> {
     Matrix(matrix::Unchecked<'a>),
     Points(points::Unchecked<'a>),
+    Sparse(UncheckedSparse<'a>),
+}
+
+impl Input<'_> {
+    pub fn unchecked(&self) -> PyResult<Unchecked<'_>> {
+        Ok(match self {
+            Self::Matrix(array) => Unchecked::Matrix(array.unchecked()?),
+            Self::Points(observations) => Unchecked::Points(observations.unchecked()?),
+            Self::Sparse(array) => Unchecked::Sparse(UncheckedSparse {
+                starts: array.starts.as_slice()?,
+                columns: array.columns.as_slice()?,
+                values: array.values.as_slice()?,
+                n_columns: array.n_columns,
+                metric: match &*array.metric {
+                    "precomputed" => None,
+                    name => Some(SparseMetric::parse(name).map_err(raise)?),
+                },
+                epsilon: array.epsilon,
+            }),
+        })
+    }
+}
+
+impl Unchecked<'_> {
+    /// About how many nanoseconds clustering takes.
+    pub fn steps(&self) -> usize {
+        match self {
+            Self::Matrix(matrix) => 4 * matrix.len,
+            Self::Points(points) => points.steps().saturating_add(points.n_rows().pow(2)),
+            Self::Sparse(UncheckedSparse { starts, values, metric, .. }) => {
+                let passes = if metric.is_some() { 50 + starts.len() } else { 100 };
+                (starts.len() + values.len()).saturating_mul(passes)
+            }
+        }
+    }
+
+    /// Validates the input and hands it to `work`.
+    pub fn with<T>(&self, job: &Job, work: impl FnOnce(Space) -> Result<T>) -> Result<T> {
+        match *self {
+            Self::Matrix(matrix) => work(Space::Matrix(&matrix.validate(job)?)),
+            Self::Points(points) => work(Space::Points(&points.validate(job)?)),
+            Self::Sparse(UncheckedSparse { starts, columns, values, n_columns, metric, epsilon }) => {
+                let csr = Csr::new(starts, columns, values, n_columns, job)?;
+                match metric {
+                    None => work(Space::Graph(&Graph::new(csr, epsilon, job)?)),
+                    Some(metric) => work(Space::Features(&Features::new(csr, metric, job)?)),
+                }
+            }
+        }
+    }
 }
 
 /// One clustering, free of the GIL.
 #[derive(Clone, Copy)]
 struct Task<'a> {
-    space: Unchecked<'a>,
+    input: Unchecked<'a>,
     settings: Settings,
     label_rank: Option<&'a [u32]>,
 }
 
-type LabelRanks<'py> = Option<PyReadonlyArray1<'py, u32>>;
+pub type LabelRanks<'py> = Option<PyReadonlyArray1<'py, u32>>;
 
 impl<'a> Task<'a> {
-    fn new(space: &'a Space, request: &Request, label_rank: &'a LabelRanks) -> PyResult<Self> {
-        let space = match space {
-            Space::Matrix(array) => Unchecked::Matrix(array.unchecked()?),
-            Space::Points(observations) => Unchecked::Points(observations.unchecked()?),
-        };
+    fn new(input: &'a Input, request: &Request, label_rank: &'a LabelRanks) -> PyResult<Self> {
         let label_rank = label_rank.as_ref().map(|ranks| ranks.as_slice()).transpose()?;
-        Ok(Self { space, settings: request.0, label_rank })
+        Ok(Self { input: input.unchecked()?, settings: request.0, label_rank })
     }
 
     fn steps(&self) -> usize {
-        match self.space {
-            Unchecked::Matrix(matrix) => 4 * matrix.len,
-            Unchecked::Points(points) => points.steps().saturating_add(points.n_rows().pow(2)),
-        }
+        self.input.steps()
     }
 
     fn run(&self, job: &Job) -> Result<Dendrogram> {
-        let Self { space, settings, label_rank: labels } = self;
-        match space {
-            Unchecked::Matrix(matrix) => {
-                let ranking = Ranking::ByDistances { labels: *labels };
-                let merges =
-                    cluster::matrix::merges(&matrix.validate(job)?, settings, ranking, job)?;
-                Dendrogram::from_merges(&merges, settings, *labels, job)
-            }
-            Unchecked::Points(points) => {
-                let (merges, ranks) =
-                    cluster::points::merges(&points.validate(job)?, settings, *labels, job)?;
-                Dendrogram::from_merges(&merges, settings, Some(&ranks), job)
-            }
-        }
+        self.input.with(job, |space| cluster::tree(space, &self.settings, self.label_rank, job))
     }
 }
 
@@ -104,7 +162,7 @@ impl<'a> Task<'a> {
 #[pyo3(signature = (space, request, label_rank, threads, progress, /))]
 fn one(
     py: Python<'_>,
-    space: Space<'_>,
+    space: Input<'_>,
     request: Request,
     label_rank: LabelRanks<'_>,
     threads: Option<i64>,
@@ -118,7 +176,7 @@ fn one(
 #[pyo3(signature = (jobs, threads, progress, /))]
 fn many(
     py: Python<'_>,
-    jobs: Vec<(Space<'_>, Request, LabelRanks<'_>)>,
+    jobs: Vec<(Input<'_>, Request, LabelRanks<'_>)>,
     threads: Option<i64>,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Vec<Tree>> {

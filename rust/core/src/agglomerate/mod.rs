@@ -7,6 +7,7 @@
 mod breaking;
 pub mod centroids;
 mod clusters;
+pub mod graph;
 pub mod hausdorff;
 mod heap;
 pub mod linkage;
