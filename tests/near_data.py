@@ -25,7 +25,16 @@ def profiles(n, loci, seed, missing=0.0):
 
 def assert_identical(tree, expected):
     """The same nodes under the same numbers, and the same record of how they were made."""
-    for name in ["parents", "heights", "leaf_order", "labels", "method", "ties", "rtol", "max_height"]:
+    for name in [
+        "parents",
+        "heights",
+        "leaf_order",
+        "labels",
+        "method",
+        "ties",
+        "rtol",
+        "max_height",
+    ]:
         assert np.array_equal(getattr(tree, name), getattr(expected, name)), name
 
 

@@ -89,7 +89,11 @@ NEAR_CASES = list(near_cases())
 @pytest.mark.parametrize("case", range(len(NEAR_CASES)))
 def test_searches_for_near_pairs(case):
     data, metric, options, cap = NEAR_CASES[case]
-    for method, ties in [("single", "break"), ("complete", POLICIES[case % 2]), ("average", "merge")]:
+    for method, ties in [
+        ("single", "break"),
+        ("complete", POLICIES[case % 2]),
+        ("average", "merge"),
+    ]:
         capped = ul.cluster(data, method, metric, ties=ties, max_height=cap, **options)
         assert_capped(capped, ul.cluster(data, method, metric, ties=ties, **options), cap)
         assert capped.cut(height=cap).max() < len(data) - 10
@@ -101,7 +105,9 @@ def test_order_and_threads_change_nothing(ties):
     labels, order = np.arange(len(data)), np.random.default_rng(0).permutation(len(data))
     options = {"ties": ties, "max_height": 4}
     tree = ul.cluster(data, "complete", "alleles", labels=labels, **options)
-    assert_identical(tree, ul.cluster(data, "complete", "alleles", labels=labels, threads=1, **options))
+    assert_identical(
+        tree, ul.cluster(data, "complete", "alleles", labels=labels, threads=1, **options)
+    )
     shuffled = ul.cluster(data[order], "complete", "alleles", labels=labels[order], **options)
     assert np.array_equal(order[shuffled.leaf_order], tree.leaf_order)
     assert np.array_equal(shuffled.heights, tree.heights)
@@ -118,7 +124,13 @@ def test_complete_linkage_of_a_chain_too_long_for_a_matrix():
 def test_the_memory_error_names_the_ways_round():
     with pytest.raises(MemoryError) as refusal:
         ul.cluster(np.arange(1e6)[:, None], "average")
-    for way in ["max_height=", "sparse graph", "memmap", "ultralink.extend", "ultralink.dask.cluster"]:
+    for way in [
+        "max_height=",
+        "sparse graph",
+        "memmap",
+        "ultralink.extend",
+        "ultralink.dask.cluster",
+    ]:
         assert way in str(refusal.value)
 
 

@@ -349,3 +349,14 @@ def test_redirection_does_not_hide_an_input():
             result = subprocess.run(arguments, **streams, stderr=subprocess.PIPE, text=True)
             assert "would overwrite the input" in result.stderr
     assert folder() == before
+
+
+def test_unlisted_pairs_are_infinitely_far_with_sparse():
+    Path("pairs.csv").write_text("a,b,1\nb,c,2\nd,d,0\ne,e,0\n")
+    _, *rows = (
+        line.replace(",", " ").split()
+        for line in run("cluster pairs.csv --sparse --cut 2").stdout.splitlines()
+    )
+    names = dict(rows)
+    assert names["a"] == names["b"] == names["c"]
+    assert len({names["a"], names["d"], names["e"]}) == 3

@@ -127,8 +127,20 @@ def test_the_command_line(client, tmp_path):
     frame = pd.DataFrame(LATTICE, index=[f"p{i}" for i in range(230)], columns=["x", "y"])
     frame.to_csv(tmp_path / "points.csv", index_label="id")
     command = [sys.executable, "-m", "ultralink", "cluster", str(tmp_path / "points.csv")]
-    command += ["--metric", "euclidean", "--method", "complete", "--max-height", "0.15", "--cut", "0.1", "--save"]
-    subprocess.run([*command, tmp_path / "tree", "--scheduler", client.scheduler.address], check=True)
+    command += [
+        "--metric",
+        "euclidean",
+        "--method",
+        "complete",
+        "--max-height",
+        "0.15",
+        "--cut",
+        "0.1",
+        "--save",
+    ]
+    subprocess.run(
+        [*command, tmp_path / "tree", "--scheduler", client.scheduler.address], check=True
+    )
     expected = ul.cluster(frame, "complete", ties="break", max_height=0.15)
     assert_identical(ul.Dendrogram.load(tmp_path / "tree"), expected)
 

@@ -34,7 +34,11 @@ def test_few_tied_rows(seed, metric, cap):
         (families(2600, 40, 2), "euclidean", 8),
         (np.random.default_rng(0).integers(0, 70, size=(2600, 2)) * 0.1, "euclidean", None),
         (profiles(2600, 900, 0, missing=0.004), "alleles", 4),
-        (sparse.csr_array(families(2600, 40, 3).round().clip(0, 3) + np.eye(1, 40)), "cosine", None),
+        (
+            sparse.csr_array(families(2600, 40, 3).round().clip(0, 3) + np.eye(1, 40)),
+            "cosine",
+            None,
+        ),
     ],
 )
 def test_many_rows_in_several_steps(rows, metric, cap):

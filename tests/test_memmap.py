@@ -40,7 +40,9 @@ def test_every_type_and_layout(mapped, dtype):
         expected = ul.cluster(condensed, metric="precomputed", labels=labels)
         square = squareform(condensed)
         for matrix in condensed, square, np.asfortranarray(square):
-            assert_identical(ul.cluster(mapped(matrix), metric="precomputed", labels=labels), expected)
+            assert_identical(
+                ul.cluster(mapped(matrix), metric="precomputed", labels=labels), expected
+            )
 
 
 def test_ties_infinities_and_caps(mapped):
@@ -49,7 +51,9 @@ def test_ties_infinities_and_caps(mapped):
         square = small_matrix(rng, rng.integers(2, 150)).astype(">f8")
         expected = ul.cluster(square, metric="precomputed", max_height=cap)
         for matrix in square, squareform(square).astype(">f8"):
-            assert_identical(ul.cluster(mapped(matrix), metric="precomputed", max_height=cap), expected)
+            assert_identical(
+                ul.cluster(mapped(matrix), metric="precomputed", max_height=cap), expected
+            )
 
 
 @pytest.mark.parametrize("layout", [np.asarray, squareform])

@@ -18,7 +18,7 @@ ON_GRAPHS = st.sampled_from(["single", "complete"])
 
 
 def thinned(square, seed):
-    """The matrix with some pairs at infinity, and a graph that stores each other one or both ways."""
+    """The matrix with some pairs at infinity, and a graph of the rest, one or both ways."""
     rng = np.random.default_rng(seed)
     ways = rng.choice(4, size=square.shape, p=[0.2, 0.25, 0.25, 0.3])
     stored = np.triu(ways & 1, 1) | np.triu(ways >> 1, 1).T | np.diag(rng.random(len(square)) < 0.5)
@@ -39,7 +39,9 @@ def random_graph(n, m, seed, lengths):
 @given(small_matrices(14), st.integers(0, 99), ON_GRAPHS)
 def test_a_graph_is_its_matrix_with_infinities(square, seed, method):
     dense, graph = thinned(square, seed)
-    assert_identical(ul.cluster(graph, method, "precomputed"), ul.cluster(dense, method, "precomputed"))
+    assert_identical(
+        ul.cluster(graph, method, "precomputed"), ul.cluster(dense, method, "precomputed")
+    )
 
 
 @settings(max_examples=150)
@@ -70,7 +72,11 @@ def test_refinement_breaks_ties_without_labels_or_units(method):
 
 @pytest.mark.parametrize(
     "lengths",
-    [lambda rng, m: rng.random(m), lambda rng, m: np.ones(m), lambda rng, m: rng.poisson(2, m) + 1.0],
+    [
+        lambda rng, m: rng.random(m),
+        lambda rng, m: np.ones(m),
+        lambda rng, m: rng.poisson(2, m) + 1.0,
+    ],
 )
 def test_many_edges(lengths):
     graph = random_graph(20_000, 400_000, 2, lengths)
@@ -79,7 +85,9 @@ def test_many_edges(lengths):
     corner = graph[:900, :900]
     dense = corner.toarray() + corner.toarray().T
     dense[(dense == 0) & ~np.eye(900, dtype=bool)] = np.inf
-    assert ul.cluster(corner, "complete", "precomputed") == ul.cluster(dense, "complete", "precomputed")
+    assert ul.cluster(corner, "complete", "precomputed") == ul.cluster(
+        dense, "complete", "precomputed"
+    )
 
 
 @pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil", "dok"])
@@ -152,7 +160,9 @@ def documents(n, d, seed):
     rng = np.random.default_rng(seed)
     counts = rng.poisson(2 / np.arange(1, d + 1), size=(n, d)) * rng.choice([1, 1, 1, -1], size=d)
     counts[:, 0] += 1
-    counts[n // 2 :] = counts[rng.integers(n, size=n - n // 2)] * rng.integers(1, 3, (n - n // 2, 1))
+    counts[n // 2 :] = counts[rng.integers(n, size=n - n // 2)] * rng.integers(
+        1, 3, (n - n // 2, 1)
+    )
     counts[rng.integers(n, size=n // 4), 1 + rng.integers(d - 1, size=n // 4)] += 1
     return counts
 
@@ -172,13 +182,17 @@ def test_sparse_observations_give_the_dense_tree(metric, ties):
                 assert_identical(tree, dense)
 
 
-@pytest.mark.parametrize(("metric", "cap"), [("cosine", 0.03), ("euclidean", 1.2), ("jaccard", 0.2)])
+@pytest.mark.parametrize(
+    ("metric", "cap"), [("cosine", 0.03), ("euclidean", 1.2), ("jaccard", 0.2)]
+)
 def test_sparse_observations_in_any_order_and_capped(metric, cap):
     rng = np.random.default_rng(0)
     rows = sparse.csr_array(documents(1600, 300, 0) * (1 + rng.random(300)))
     order = rng.permutation(1600)
     tree, shuffled = ul.cluster(rows, "average", metric), ul.cluster(rows[order], "average", metric)
-    assert np.array_equal(squareform(tree.cophenetic())[order][:, order], squareform(shuffled.cophenetic()))
+    assert np.array_equal(
+        squareform(tree.cophenetic())[order][:, order], squareform(shuffled.cophenetic())
+    )
     assert_capped(ul.cluster(rows, "average", metric, max_height=cap), tree, cap)
 
 

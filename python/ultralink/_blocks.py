@@ -30,7 +30,7 @@ _ROW_NUMBERS = re.compile(r"\brows? \d+( and \d+)?|\(\d+, \d+\)")
 
 
 def as_rows(data: Any, metric: MetricLike, options: Mapping[str, Any]) -> Any:
-    """Observations as one array of numbers, dense or sparse, that can be cut into blocks of rows."""
+    """Observations as one array of numbers, dense or sparse, that can be cut into blocks."""
     if _input.is_sparse(data):
         _sparse.prepare(data, metric, options)
         return data.tocsr()

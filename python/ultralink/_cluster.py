@@ -124,7 +124,9 @@ def cluster_many(
         for data, given in zip(
             datasets, [None] * len(datasets) if labels is None else labels, strict=True
         ):
-            space, job_rtol, given, ranks = _prepare(data, metric, metric_options, given, rtol, True)
+            space, job_rtol, given, ranks = _prepare(
+                data, metric, metric_options, given, rtol, True
+            )
             jobs.append((space, (method, ties, job_rtol, max_height), ranks))
             names.append(given)
     except (ValueError, TypeError) as error:
@@ -143,7 +145,12 @@ def _default_rtol(dtype: np.dtype[Any]) -> float:
 
 
 def _prepare(
-    data: Any, metric: MetricLike, options: dict[str, Any], labels: Any, rtol: float | None, takes_sparse: bool = False
+    data: Any,
+    metric: MetricLike,
+    options: dict[str, Any],
+    labels: Any,
+    rtol: float | None,
+    takes_sparse: bool = False,
 ) -> tuple[Any, float, _labels.Labels | None, _labels.Ranks | None]:
     """What the core takes for the data, the tolerance, and the labels with their ranks."""
     if type(data) is not np.ndarray and takes_sparse and _input.is_sparse(data):

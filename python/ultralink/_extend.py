@@ -1,7 +1,7 @@
 """Adding rows to a single-linkage tree.
 
-The path through the old leaves, with each step as long as its two leaves' merge is high, has the old
-tree's ultrametric. So it can stand in for the old spanning tree, whose edges were not kept.
+The path through the old leaves, with each step as long as its two leaves' merge is high, has the
+old tree's ultrametric. So it can stand in for the old spanning tree, whose edges were not kept.
 """
 
 from __future__ import annotations
@@ -78,7 +78,9 @@ def extend(
         rows = _blocks.as_rows(data, metric, metric_options)
     total = rows.shape[metric == "precomputed"]
     if total < n:
-        raise ValueError(f"data must hold the tree's {n} rows and then the new ones, but has {total}")
+        raise ValueError(
+            f"data must hold the tree's {n} rows and then the new ones, but has {total}"
+        )
     labels = _all_labels(tree, _input.index_of(data) if labels is None else labels, total)
     labels, ranks = _labels.prepare(labels, total)
     try:
@@ -99,7 +101,9 @@ def extend(
                     edges["low"], edges["high"] = keys[edges["low"]], keys[edges["high"]]
     except ValueError as error:
         raise _input.with_labels(error, labels) from None
-    return Dendrogram._wrap(_core.single_tree(forest, keys, ranks, request), labels)
+    return Dendrogram._wrap(
+        _core.single_tree(forest, keys, metric == "precomputed", ranks, request), labels
+    )
 
 
 def _all_labels(tree: Dendrogram, labels: Any, total: int) -> Any:
@@ -202,7 +206,9 @@ class _Measure:
 def _insert(tree: Dendrogram, bands: Iterator[tuple[int, Array]], threads: int | None) -> Forest:
     """The spanning tree between row numbers, given bands of the new rows' distances."""
     path = _path(tree, np.arange(tree.n_leaves, dtype=np.uint32))
-    forest = _core.reduce([path.view(np.uint64)], tree.n_leaves, ("single", "merge", 0.0, None), threads)
+    forest = _core.reduce(
+        [path.view(np.uint64)], tree.n_leaves, ("single", "merge", 0.0, None), threads
+    )
     for first, band in bands:
         forest = _core.insert_band(forest, band, first, None, threads)
     return forest
@@ -212,7 +218,9 @@ def _new_distances(data: Any, n: int, options: Mapping[str, Any]) -> Array:
     if options:
         raise TypeError(f"precomputed distances take no option {next(iter(options))!r}")
     if _input.is_sparse(data):
-        raise TypeError("the new rows' distances must be dense: give an absent pair infinite length")
+        raise TypeError(
+            "the new rows' distances must be dense: give an absent pair infinite length"
+        )
     rows = _input.as_numbers(data)
     if rows.ndim != 2 or rows.shape[1] != n + len(rows):
         raise ValueError(
@@ -233,7 +241,9 @@ def _given_bands(rows: Array, n: int) -> Iterator[tuple[int, Array]]:
         band = np.array(_input.as_float64(rows[new]), order="C")
         np.minimum(band[:, n:], rows[:, n:][:, new].T, out=band[:, n:])
         if not band.min() >= 0:
-            _refuse_negative(band, n + top, 64 * epsilon * rows.max(where=np.isfinite(rows), initial=0))
+            _refuse_negative(
+                band, n + top, 64 * epsilon * rows.max(where=np.isfinite(rows), initial=0)
+            )
         yield n + top, band
 
 
@@ -248,7 +258,9 @@ def _scipy_bands(
     for first in range(n, len(rows), _BAND_ROWS):
         band = np.zeros((min(_BAND_ROWS, len(rows) - first), len(rows)))
         for row, out in enumerate(band, first):
-            lower, higher = (np.flatnonzero(f(keys[:row], keys[row])) for f in (np.less, np.greater))
+            lower, higher = (
+                np.flatnonzero(f(keys[:row], keys[row])) for f in (np.less, np.greater)
+            )
             with np.errstate(all="ignore"):
                 out[lower] = cdist(values[lower], values[[row]], metric, **options)[:, 0]
                 out[higher] = cdist(values[[row]], values[higher], metric, **options)[0]

@@ -159,13 +159,13 @@ def finite_tree(
 ) -> _tree.Tree:
     """Cluster, and refuse the infinite distances that `ultralink.cluster` would carry."""
     try:
-        tree = _cluster.one(space, (method, ties, RTOL, None), ranks, None, None)
+        tree = _cluster.one(space, (method, ties, RTOL, None), ranks, None, None, True)
     except ValueError as error:
-        if getattr(error, "rows", None):
+        if getattr(error, "rows", None) or not isinstance(space, tuple):
             _require_finite(space)
         raise _input.with_labels(error, labels) from None
     is_infinite = tree.root_height == math.inf
-    if is_infinite or method in _MAY_PASS_OVER_INFINITY:
+    if isinstance(space, tuple) and (is_infinite or method in _MAY_PASS_OVER_INFINITY):
         _require_finite(space)
     if is_infinite:
         raise ValueError("a height is beyond the range of float64: rescale the data")

@@ -30,11 +30,17 @@ class _FlawError(ValueError):
 def single_linkage(
     matrix: Array, request: Request, labels: Any, threads: int | None, progress: bool
 ) -> Dendrogram | None:
-    """The tree, or None if the matrix is better read in place, or is not exactly a distance matrix."""
+    """The tree, or None if the matrix is better read in place, or has flaws to be judged."""
     n = math.isqrt(2 * matrix.size) + 1 if matrix.ndim == 1 else math.isqrt(matrix.size)
-    if matrix.shape not in ((n, n), (n * (n - 1) // 2,)) or n < 2 or matrix.dtype.kind not in "biuf":
+    if (
+        matrix.shape not in ((n, n), (n * (n - 1) // 2,))
+        or n < 2
+        or matrix.dtype.kind not in "biuf"
+    ):
         return None
-    is_in_place = matrix.dtype in _input._READ_IN_PLACE and matrix.flags.forc and matrix.flags.aligned
+    is_in_place = (
+        matrix.dtype in _input._READ_IN_PLACE and matrix.flags.forc and matrix.flags.aligned
+    )
     available = _core.available_memory()
     if is_in_place and 2 * matrix.nbytes < available:
         return None
@@ -51,7 +57,7 @@ def single_linkage(
         error.rows = flaw.rows  # type: ignore[attr-defined]
         raise _input.with_labels(error, labels) from None
     keys = np.arange(n, dtype=np.uint32)
-    return Dendrogram._wrap(_core.single_tree(forest, keys, ranks, request), labels)
+    return Dendrogram._wrap(_core.single_tree(forest, keys, True, ranks, request), labels)
 
 
 def _spanning_tree(

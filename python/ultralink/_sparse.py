@@ -63,7 +63,9 @@ def _name(data: Any, metric: MetricLike) -> str:
             raise ValueError(f"a sparse graph must be square, not of shape {data.shape}")
         return "precomputed"
     if not n_rows or not n_columns:
-        raise ValueError("the observations have no columns" if n_rows else "there are no observations")
+        raise ValueError(
+            "the observations have no columns" if n_rows else "there are no observations"
+        )
     if metric is None and n_rows == n_columns:
         raise ValueError(
             'a square sparse array is ambiguous: pass metric="precomputed" if it is a graph of '

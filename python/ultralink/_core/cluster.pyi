@@ -13,7 +13,13 @@ _Ranks: TypeAlias = NDArray[np.uint32] | None
 _Progress: TypeAlias = Callable[[str, int, int], None] | None
 
 def one(
-    space: Any, request: _Request, label_rank: _Ranks, threads: int | None, progress: _Progress, /
+    space: Any,
+    request: _Request,
+    label_rank: _Ranks,
+    threads: int | None,
+    progress: _Progress,
+    finite: bool = False,
+    /,
 ) -> Tree: ...
 def many(
     jobs: Sequence[tuple[Any, _Request, _Ranks]], threads: int | None, progress: _Progress, /

@@ -1,8 +1,9 @@
 """One clustering, spread over a cluster in blocks of rows.
 
-Every pair of blocks meets twice: to count the rows that come before each row, which gives the keys, and
-to find its spanning forest. Forests are reduced in a tree. For single linkage the last one is the answer;
-for other methods it gives the components, whose rows are then gathered and clustered in batches.
+Every pair of blocks meets twice: to count the rows that come before each row, which gives the keys,
+and to find its spanning forest. Forests are reduced in a tree. For single linkage the last one is
+the answer. For other methods it gives the components, whose rows are gathered and clustered in
+batches.
 """
 
 from __future__ import annotations
@@ -74,8 +75,14 @@ def cluster(
     request = (method, ties, default_rtol if rtol is None else rtol, max_height)
     _core.check(request, threads)
     if method != "single" and max_height in (None, math.inf):
-        advice = "use ultralink.cluster" if method in ("ward", "centroid", "median") else "give max_height"
-        raise ValueError(f"a whole tree can be spread only for single linkage: for {method}, {advice}")
+        advice = (
+            "use ultralink.cluster"
+            if method in ("ward", "centroid", "median")
+            else "give max_height"
+        )
+        raise ValueError(
+            f"a whole tree can be spread only for single linkage: for {method}, {advice}"
+        )
     if block_rows is not None and not (isinstance(block_rows, int | np.integer) and block_rows > 0):
         raise ValueError(f"block_rows must be a whole number above 0, not {block_rows!r}")
     if is_matrix and not is_lazy:
@@ -95,7 +102,9 @@ def cluster(
         keys, forests = source.forests()
         forest = aligned(*session.run([task(work.reduce, reduced(work.reduce, forests))]))
         if method == "single":
-            return Dendrogram._wrap(_core.single_tree(forest, keys, ranks, request), labels)
+            return Dendrogram._wrap(
+                _core.single_tree(forest, keys, is_matrix, ranks, request), labels
+            )
         tasks = []
         for members, sizes in _batches(*_core.components(forest, keys), size):
             rows = np.sort(members)
@@ -104,7 +113,7 @@ def cluster(
             piece = partial(work.piece, rows, keys[rows], own_ranks, components)
             tasks.append(task(piece, *source.parts(rows)))
         pieces: list[Any] = [tuple(map(aligned, piece)) for piece in session.run(tasks)]
-        return Dendrogram._wrap(_core.assemble(pieces, keys, ranks, request), labels)
+        return Dendrogram._wrap(_core.assemble(pieces, keys, is_matrix, ranks, request), labels)
     except ValueError as error:
         raise _input.with_labels(error, labels) from None
     except MemoryError as error:
@@ -178,10 +187,14 @@ class _Blocks:
         keys = self.session.start([reduced(total, parts) for parts in counts])
         all_keys = np.concatenate(self.session.client.gather(keys))
 
-        forests = [task(work.own_forest, *block) for block in zip(firsts, blocks, keys, strict=True)]
+        forests = [
+            task(work.own_forest, *block) for block in zip(firsts, blocks, keys, strict=True)
+        ]
         for a, b in pairs:
             known = blocks[a], keys[a], forests[a]
-            forests.append(task(work.cross_forest, (firsts[a], firsts[b]), *known, blocks[b], keys[b]))
+            forests.append(
+                task(work.cross_forest, (firsts[a], firsts[b]), *known, blocks[b], keys[b])
+            )
         return all_keys, forests
 
     def parts(self, rows: Keys) -> list[Any]:

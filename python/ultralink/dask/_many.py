@@ -39,8 +39,8 @@ def cluster_many(
 ) -> list[Dendrogram]:
     """`ultralink.cluster_many`, with the jobs spread over the workers.
 
-    `datasets` may also be a stacked Dask array, or hold Dask arrays, delayed objects or futures. Each
-    job must fit on one worker. `client` and `threads` are as for `ultralink.dask.cluster`.
+    `datasets` may also be a stacked Dask array, or hold Dask arrays, delayed objects or futures.
+    Each job must fit on one worker. `client` and `threads` are as for `ultralink.dask.cluster`.
     """
     session = Session(client, progress)
     is_stacked = isinstance(datasets, np.ndarray | dask.array.Array)
@@ -76,9 +76,9 @@ def gromov_hausdorff_matrix(
 ) -> GromovHausdorffMatrix:
     """`ultralink.gromov_hausdorff_matrix`, with the pairs spread over the workers.
 
-    Items are sent in groups, and a task takes two groups. Exact values are the same as on one machine;
-    bounds that `time_limit` cut short depend on the workers' speed. `client` and `threads` are as for
-    `ultralink.dask.cluster`.
+    Items are sent in groups, and a task takes two groups. Exact values are the same as on one
+    machine; bounds that `time_limit` cut short depend on the workers' speed. `client` and `threads`
+    are as for `ultralink.dask.cluster`.
     """
     session, spaces = Session(client, progress), _compare.list_spaces(items)
     n_groups = math.isqrt(4 * _TASKS_PER_SLOT * session.slots())

@@ -72,7 +72,9 @@ class Work:
             space = _blocks.space_of(stacked(*parts), self.metric, self.options)
             ranks = None if ranks is None else aligned(ranks)
             listed = aligned(components[0]), aligned(components[1])
-            return *_core.piece(space, aligned(keys), ranks, listed, self.request, self.threads), rows
+            return *_core.piece(
+                space, aligned(keys), ranks, listed, self.request, self.threads
+            ), rows
 
 
 def aligned(array: Array) -> Array:

@@ -122,7 +122,14 @@ impl Unchecked<'_> {
         match *self {
             Self::Matrix(matrix) => work(Space::Matrix(&matrix.validate(job)?)),
             Self::Points(points) => work(Space::Points(&points.validate(job)?)),
-            Self::Sparse(UncheckedSparse { starts, columns, values, n_columns, metric, epsilon }) => {
+            Self::Sparse(UncheckedSparse {
+                starts,
+                columns,
+                values,
+                n_columns,
+                metric,
+                epsilon,
+            }) => {
                 let csr = Csr::new(starts, columns, values, n_columns, job)?;
                 match metric {
                     None => work(Space::Graph(&Graph::new(csr, epsilon, job)?)),
@@ -139,6 +146,8 @@ struct Task<'a> {
     input: Unchecked<'a>,
     settings: Settings,
     label_rank: Option<&'a [u32]>,
+    /// Whether to refuse a matrix with an infinite entry.
+    finite: bool,
 }
 
 pub type LabelRanks<'py> = Option<PyReadonlyArray1<'py, u32>>;
@@ -146,7 +155,7 @@ pub type LabelRanks<'py> = Option<PyReadonlyArray1<'py, u32>>;
 impl<'a> Task<'a> {
     fn new(input: &'a Input, request: &Request, label_rank: &'a LabelRanks) -> PyResult<Self> {
         let label_rank = label_rank.as_ref().map(|ranks| ranks.as_slice()).transpose()?;
-        Ok(Self { input: input.unchecked()?, settings: request.0, label_rank })
+        Ok(Self { input: input.unchecked()?, settings: request.0, label_rank, finite: false })
     }
 
     fn steps(&self) -> usize {
@@ -154,12 +163,17 @@ impl<'a> Task<'a> {
     }
 
     fn run(&self, job: &Job) -> Result<Dendrogram> {
-        self.input.with(job, |space| cluster::tree(space, &self.settings, self.label_rank, job))
+        self.input.with(job, |space| match space {
+            Space::Matrix(matrix) if self.finite && matrix.extent(job)?.has_infinity() => {
+                Err(Error::invalid("a distance is infinite"))
+            }
+            _ => cluster::tree(space, &self.settings, self.label_rank, job),
+        })
     }
 }
 
 #[pyfunction]
-#[pyo3(signature = (space, request, label_rank, threads, progress, /))]
+#[pyo3(signature = (space, request, label_rank, threads, progress, finite=false, /))]
 fn one(
     py: Python<'_>,
     space: Input<'_>,
@@ -167,8 +181,9 @@ fn one(
     label_rank: LabelRanks<'_>,
     threads: Option<i64>,
     progress: Option<Py<PyAny>>,
+    finite: bool,
 ) -> PyResult<Tree> {
-    let task = Task::new(&space, &request, &label_rank)?;
+    let task = Task { finite, ..Task::new(&space, &request, &label_rank)? };
     Call::new(threads, progress)?.run(py, task.steps(), |job| task.run(job)).map(Tree)
 }
 

@@ -2,8 +2,8 @@
 //!
 //! Forests travel as arrays of two words an edge, and their ends are the rows' keys.
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1};
 use numpy::PyUntypedArrayMethods;
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1};
 use pyo3::prelude::*;
 use ultralink_core::agglomerate::Groups;
 use ultralink_core::cluster::bands::Band;
@@ -43,7 +43,11 @@ fn slice_of<'a>(ranks: &'a LabelRanks) -> PyResult<Option<&'a [u32]>> {
     Ok(ranks.as_ref().map(|ranks| ranks.as_slice()).transpose()?)
 }
 
-fn with_source<T>(input: Unchecked, job: &Job, work: impl FnOnce(Source) -> Result<T>) -> Result<T> {
+fn with_source<T>(
+    input: Unchecked,
+    job: &Job,
+    work: impl FnOnce(Source) -> Result<T>,
+) -> Result<T> {
     input.with(job, |space| match space {
         Space::Matrix(matrix) => work(Source::Matrix(matrix)),
         Space::Points(points) => work(Source::Points(points)),
@@ -86,10 +90,13 @@ fn forest<'py>(
     let known = known.transpose()?;
     let edges = Call::new(threads, progress)?.run(py, input.steps(), |job| {
         with_source(input, job, |source| match source {
-            Source::Points(points) => Keyed::new(keys, None, job)?.forest(points, known, settings, job),
+            Source::Points(points) => {
+                Keyed::new(keys, None, job)?.forest(points, known, settings, job)
+            }
             Source::Matrix(matrix) => {
                 let edges = single::matrix::forest(matrix, None, job)?.into_iter();
-                let keyed = |e: Edge| Edge::new(keys[e.low as usize], keys[e.high as usize], e.length);
+                let keyed =
+                    |e: Edge| Edge::new(keys[e.low as usize], keys[e.high as usize], e.length);
                 Ok(edges.filter(|edge| edge.length <= reach(settings)).map(keyed).collect())
             }
         })
@@ -119,12 +126,13 @@ fn single_tree(
     py: Python<'_>,
     forest: Words<'_>,
     keys: Rows<'_>,
+    is_matrix: bool,
     label_rank: LabelRanks<'_>,
     request: Request,
 ) -> PyResult<Tree> {
     let (edges, keys, labels) = (edges_of(&forest)?, keys.as_slice()?, slice_of(&label_rank)?);
     Call::QUIET.run(py, STEPS_EACH * keys.len(), |job| {
-        Keyed::new(keys, labels, job)?.single(edges, &request.0, job).map(Tree)
+        Keyed::new(keys, labels, job)?.of_matrix(is_matrix).single(edges, &request.0, job).map(Tree)
     })
 }
 
@@ -136,8 +144,9 @@ fn components<'py>(
     keys: Rows<'py>,
 ) -> PyResult<[Array<'py, u32>; 2]> {
     let (edges, keys) = (edges_of(&forest)?, keys.as_slice()?);
-    let Components(groups) = Call::QUIET
-        .run(py, STEPS_EACH * keys.len(), |job| Ok(Keyed::new(keys, None, job)?.components(edges)))?;
+    let Components(groups) = Call::QUIET.run(py, STEPS_EACH * keys.len(), |job| {
+        Ok(Keyed::new(keys, None, job)?.components(edges))
+    })?;
     let rows: Vec<u32> = groups.iter().flatten().copied().collect();
     let sizes: Vec<u32> = groups.iter().map(|rows| rows.len() as u32).collect();
     Ok([rows, sizes].map(|numbers| numbers.into_pyarray(py)))
@@ -156,10 +165,16 @@ fn piece<'py>(
 ) -> PyResult<(Array<'py, u32>, Array<'py, f64>)> {
     let (input, keys, labels) = (space.unchecked()?, keys.as_slice()?, slice_of(&label_rank)?);
     let (mut rows, mut groups) = (components.0.as_slice()?.iter().copied(), Groups::default());
-    components.1.as_slice()?.iter().for_each(|&size| groups.push(rows.by_ref().take(size as usize)));
+    components
+        .1
+        .as_slice()?
+        .iter()
+        .for_each(|&size| groups.push(rows.by_ref().take(size as usize)));
     let merges = Call::new(threads, None)?.run(py, input.steps(), |job| {
         let ranks = Keyed::new(keys, labels, job)?.ranks();
-        with_source(input, job, |source| source.merges(&Components(groups), &ranks, &request.0, job))
+        with_source(input, job, |source| {
+            source.merges(&Components(groups), &ranks, &request.0, job)
+        })
     })?;
     Ok((PyArray1::from_slice(py, merges.parents()), PyArray1::from_slice(py, merges.values())))
 }
@@ -170,6 +185,7 @@ fn assemble(
     py: Python<'_>,
     pieces: Vec<Piece<'_>>,
     keys: Rows<'_>,
+    is_matrix: bool,
     label_rank: LabelRanks<'_>,
     request: Request,
 ) -> PyResult<Tree> {
@@ -182,7 +198,10 @@ fn assemble(
             pieces::append(&mut merges, parents, values, rows);
             job.check()?;
         }
-        Keyed::new(keys, labels, job)?.assemble(merges, &request.0, job).map(Tree)
+        Keyed::new(keys, labels, job)?
+            .of_matrix(is_matrix)
+            .assemble(merges, &request.0, job)
+            .map(Tree)
     })
 }
 

@@ -16,9 +16,12 @@ use crate::ties::Tolerance;
 
 pub struct Complete {
     graph: Adjacency,
+    /// How many identical points each vertex stands for. Empty if none stands for more than itself.
+    copies: Vec<u32>,
     lists: Vec<Range<usize>>,
     /// An ancestor of each cluster. A live one is its own.
     ancestors: Vec<Node>,
+    /// In vertices.
     sizes: Vec<u32>,
     /// For the cluster being made: how many pairs with each other are edges, and the longest.
     tallies: Vec<(u64, f64)>,
@@ -26,11 +29,12 @@ pub struct Complete {
 }
 
 impl Complete {
-    pub fn new(graph: Adjacency) -> Self {
+    pub fn new(graph: Adjacency, copies: Vec<u32>) -> Self {
         let n = graph.n_points();
         Self {
             lists: (0..n as Node).map(|point| graph.span(point)).collect(),
             graph,
+            copies,
             ancestors: (0..n as Node).collect(),
             sizes: vec![1; n],
             tallies: vec![(0, 0.0); 2 * n],
@@ -88,6 +92,10 @@ fn live_ancestor(ancestors: &mut [Node], mut cluster: Node) -> Node {
 impl Clusters for Complete {
     fn n_starting(&self) -> usize {
         self.graph.n_points()
+    }
+
+    fn starting_size(&self, cluster: Node) -> u32 {
+        self.copies.get(cluster as usize).copied().unwrap_or(1)
     }
 
     fn height(&self, value: f64) -> f64 {

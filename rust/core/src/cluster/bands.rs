@@ -38,7 +38,9 @@ impl Foreign for Turned {
             let at = |point: u32| point as usize - self.first;
             match is_run {
                 true => out.copy_from_slice(&column[at(points[0])..][..out.len()]),
-                false => out.iter_mut().zip(points).for_each(|(to, &point)| *to = column[at(point)]),
+                false => {
+                    out.iter_mut().zip(points).for_each(|(to, &point)| *to = column[at(point)])
+                }
             }
         })
     }
@@ -53,15 +55,18 @@ impl Band<'_> {
         let (first, height) = (self.first, self.height());
         let mut entries = Buffer::zeroed((first + height) * height, "a band of the matrix")?;
         let (old, new) = entries.split_at_mut(first * height);
-        parallel::for_each((0..).step_by(TURNED).zip(old.chunks_mut(TURNED * height)), |(left, out)| {
-            let width = out.len() / height;
-            for (k, row) in self.entries.chunks(self.stride).enumerate() {
-                for (j, entry) in row[left..][..width].iter().enumerate() {
-                    out[j * height + k] = entry.widen();
+        parallel::for_each(
+            (0..).step_by(TURNED).zip(old.chunks_mut(TURNED * height)),
+            |(left, out)| {
+                let width = out.len() / height;
+                for (k, row) in self.entries.chunks(self.stride).enumerate() {
+                    for (j, entry) in row[left..][..width].iter().enumerate() {
+                        out[j * height + k] = entry.widen();
+                    }
                 }
-            }
-            job.check()
-        })?;
+                job.check()
+            },
+        )?;
         for (k, row) in self.entries.chunks(self.stride).enumerate() {
             for (j, entry) in row[first..][..k].iter().enumerate() {
                 (new[j * height + k], new[k * height + j]) = (entry.widen(), entry.widen());

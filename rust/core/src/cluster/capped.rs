@@ -158,17 +158,23 @@ impl Source<'_> {
         Ok(merges)
     }
 
-    fn cluster(self, rows: &[u32], ranks: &Ranks, settings: &Settings, job: &Job) -> Result<Merges> {
+    fn cluster(
+        self,
+        rows: &[u32],
+        ranks: &Ranks,
+        settings: &Settings,
+        job: &Job,
+    ) -> Result<Merges> {
         if settings.method == Method::Complete && rows.len() > SMALL_COMPONENT {
-            // One copy stands for all, unless ties are broken, where the sizes of clusters count.
-            let is_merged = settings.ties == Ties::Merge;
-            let apart = Ranks::by_position(rows.len());
-            let order = order_of(if is_merged { ranks } else { &apart });
+            let order = order_of(ranks);
             let distinct: Vec<u32> = order.copies().map(|at| rows[at[0] as usize]).collect();
             if self.suits_list(&distinct, rows.len(), settings, job)? {
                 let pairs = self.near_pairs(&distinct, reach(settings), job)?;
-                let mut clusters = Complete::new(Adjacency::new(distinct.len(), pairs, job)?);
-                let merges = agglomerate::run(&mut clusters, settings, &mut || Ok(ranks.clone()), job)?;
+                let copies = order.copies().map(|copies| copies.len() as u32).collect();
+                let mut clusters =
+                    Complete::new(Adjacency::new(distinct.len(), pairs, job)?, copies);
+                let mut ranks = || Ok(Ranks::by_position(distinct.len()));
+                let merges = agglomerate::run(&mut clusters, settings, &mut ranks, job)?;
                 return Ok(order.merges_with_copies(merges, 1.0, settings.ties));
             }
         }
@@ -177,7 +183,13 @@ impl Source<'_> {
     }
 
     /// Whether the near pairs of the `distinct` rows are fewer than is worth a matrix of `n_rows`.
-    fn suits_list(self, distinct: &[u32], n_rows: usize, settings: &Settings, job: &Job) -> Result<bool> {
+    fn suits_list(
+        self,
+        distinct: &[u32],
+        n_rows: usize,
+        settings: &Settings,
+        job: &Job,
+    ) -> Result<bool> {
         if settings.method != Method::Complete {
             return Ok(false);
         }

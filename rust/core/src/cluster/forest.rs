@@ -34,7 +34,9 @@ fn has_few_dimensions(points: &Points, most: usize) -> bool {
 }
 
 fn has_few_near_pairs(points: &Points, rows: &[u32], reach: f64, job: &Job) -> Result<bool> {
-    if reach.is_infinite() || rows.len() <= FEW_ROWS || has_few_dimensions(points, LOW_DIMENSIONS[0])
+    if reach.is_infinite()
+        || rows.len() <= FEW_ROWS
+        || has_few_dimensions(points, LOW_DIMENSIONS[0])
     {
         return Ok(false);
     }
@@ -59,7 +61,9 @@ fn of_near_pairs(
         keep_connecting(rows.len(), edges);
         Ok(())
     };
-    edges.extend(near::pairs(points, rows, scope, reach(settings), &thin, job)?.into_iter().flatten());
+    edges.extend(
+        near::pairs(points, rows, scope, reach(settings), &thin, job)?.into_iter().flatten(),
+    );
     thin(&mut edges).map(|()| edges)
 }
 
@@ -101,7 +105,8 @@ pub fn across(
     let mut parts = UnionFind::new(rows.len());
     known.retain(|edge| parts.union(edge.low, edge.high));
     let apart = old.iter().filter(|&&point| parts.union(old[0], point));
-    known.extend(apart.map(|&point| Edge::new(old[0], point, (4.0 * reach).max(f64::MIN_POSITIVE))));
+    known
+        .extend(apart.map(|&point| Edge::new(old[0], point, (4.0 * reach).max(f64::MIN_POSITIVE))));
     let parts = [Part { members: old, tree: &known }, Part { members: new, tree: &[] }];
     let mut edges = single::points::join(points, rows, parts, edge_tolerance(settings), job)?;
     edges.retain(|edge| edge.length <= reach);

@@ -24,7 +24,7 @@ pub fn merges(
     match settings.method {
         Method::Single => single(graph, settings, &mut ranks, job),
         Method::Complete => {
-            let mut clusters = Complete::new(graph.adjacency(reach(settings), job)?);
+            let mut clusters = Complete::new(graph.adjacency(reach(settings), job)?, Vec::new());
             agglomerate::run(&mut clusters, settings, &mut ranks, job)
         }
         method => Err(Error::invalid(format!(

@@ -38,13 +38,19 @@ pub struct Keyed<'a> {
     keys: &'a [u32],
     order: Order,
     labels: Option<&'a [u32]>,
+    has_content: bool,
 }
 
 impl<'a> Keyed<'a> {
     /// For all the rows or only some. `labels` is each one's rank by label.
     pub fn new(keys: &'a [u32], labels: Option<&'a [u32]>, job: &Job) -> Result<Self> {
         let order = Order::of(&Table::new(Values::U32(keys), keys.len(), 1)?, labels, job)?;
-        Ok(Self { keys, order, labels })
+        Ok(Self { keys, order, labels, has_content: true })
+    }
+
+    /// For the points of a matrix, whose keys are only their positions.
+    pub fn of_matrix(self, is_matrix: bool) -> Self {
+        Self { has_content: !is_matrix, ..self }
     }
 
     pub fn ranks(&self) -> Ranks {
@@ -58,7 +64,8 @@ impl<'a> Keyed<'a> {
             Some(&same) if same == key => Some(key),
             _ => keys.binary_search(&key).ok().map(|place| place as u32),
         };
-        let placed = |edge: &Edge| Some(Edge::new(place(edge.low)?, place(edge.high)?, edge.length));
+        let placed =
+            |edge: &Edge| Some(Edge::new(place(edge.low)?, place(edge.high)?, edge.length));
         edges.iter().filter_map(placed).collect()
     }
 
@@ -95,7 +102,8 @@ impl<'a> Keyed<'a> {
 
     /// The single-linkage tree of a forest in ascending order.
     pub fn single(&self, forest: &[Edge], settings: &Settings, job: &Job) -> Result<Dendrogram> {
-        let merges = single::merges(self.order.n_distinct(), &self.placed(forest), settings.ceiling());
+        let merges =
+            single::merges(self.order.n_distinct(), &self.placed(forest), settings.ceiling());
         self.tree(&self.order.merges_with_copies(merges, 1.0, settings.ties), settings, job)
     }
 
@@ -105,7 +113,7 @@ impl<'a> Keyed<'a> {
     }
 
     fn tree(&self, merges: &Merges, settings: &Settings, job: &Job) -> Result<Dendrogram> {
-        let ranks = self.labels.map_or_else(|| self.order.rank(), <[u32]>::to_vec);
-        Dendrogram::from_merges(merges, settings, Some(&ranks), job)
+        let by_content = self.has_content.then(|| self.order.rank());
+        Dendrogram::from_merges(merges, settings, self.labels.or(by_content.as_deref()), job)
     }
 }

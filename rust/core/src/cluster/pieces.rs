@@ -68,7 +68,8 @@ impl Replay<'_> {
     fn sibling(&self, cluster: Node) -> Option<Neighbour> {
         let merge = self.merge_of(cluster)?;
         let [older, younger] = self.waiting[merge];
-        (younger == cluster).then(|| Neighbour { value: self.merges.values()[merge], cluster: older })
+        (younger == cluster)
+            .then(|| Neighbour { value: self.merges.values()[merge], cluster: older })
     }
 }
 

@@ -84,7 +84,8 @@ impl<'a> Graph<'a> {
         };
         let (i, j) = (flaws.worst[kind].1, flaws.worst[kind].2 as usize);
         let at = |i: usize, j: usize| csr.get(i, j as u32).unwrap_or(f64::INFINITY);
-        let similarity = "; if these are similarities, convert them first, as with g.data = 1 - g.data";
+        let similarity =
+            "; if these are similarities, convert them first, as with g.data = 1 - g.data";
         let cause = match kind {
             0 => String::new(),
             1 => format!(", but the diagonal must be 0 or absent{similarity}"),

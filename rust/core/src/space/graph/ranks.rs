@@ -58,9 +58,9 @@ impl Classes {
         let sizes = touched.chunk_by(|a, b| a.1 == b.1).map(<[_]>::len);
         let parts: Vec<Range<usize>> = (sizes.chain([whole.len() - touched.len()]))
             .map(|size| {
- start += size;
- start - size..start
-})
+                start += size;
+                start - size..start
+            })
             .collect();
         let largest = parts.iter().max_by_key(|part| part.len()).expect("there is a part").clone();
         for part in parts.into_iter().filter(|part| *part != largest && !part.is_empty()) {

@@ -97,6 +97,7 @@ fn encode(
         }
     }
     for (code, (&hash, &gap)) in codes.iter_mut().zip(hashes.iter().zip(&*gaps)) {
-        *code = if skips_missing && gap != 0 { 0 } else { (1 + (((hash >> 32) * CODES) >> 32)) as u8 };
+        *code =
+            if skips_missing && gap != 0 { 0 } else { (1 + (((hash >> 32) * CODES) >> 32)) as u8 };
     }
 }

@@ -116,7 +116,9 @@ impl Layout {
         let boxes = blocks.map(|leaves| own.around(leaves.clone())).collect();
         let (tree, others) = match scope.others {
             None => (own, None),
-            Some(others) => Boxes::new(projection.rows(), others, job).map(|(a, b)| (a, Some(b)))?,
+            Some(others) => {
+                Boxes::new(projection.rows(), others, job).map(|(a, b)| (a, Some(b)))?
+            }
         };
         let bounds = Bounds { panels: boxes, others: tree, radius: projection.radius };
         Ok(Self { columns, panels, others, bounds: Some(bounds) })

@@ -114,7 +114,10 @@ impl Search<'_> {
                 let limits: Vec<f32> = panel.slack().iter().map(|slack| limit + slack).collect();
                 for (first, tile) in tiles {
                     let mut named = [0; TILE_ROWS];
-                    named.iter_mut().zip(tile).for_each(|(row, &point)| *row = rows[point as usize]);
+                    named
+                        .iter_mut()
+                        .zip(tile)
+                        .for_each(|(row, &point)| *row = rows[point as usize]);
                     panel.measure(&named[..tile.len()], 0);
                     vectorized!(simd => for r in 0..tile.len() {
                         let groups = panel.estimates(r).chunks(GROUP).zip(limits.chunks(GROUP));
@@ -149,12 +152,18 @@ impl Search<'_> {
         self.tidy(found)
     }
 
-    fn measure_tiles(&self, span: Range<usize>, positions: &[u32], found: &mut Found) -> Result<()> {
+    fn measure_tiles(
+        &self,
+        span: Range<usize>,
+        positions: &[u32],
+        found: &mut Found,
+    ) -> Result<()> {
         if positions.is_empty() {
             return Ok(());
         }
         let (columns, points) = (&self.layout.columns[span.clone()], self.layout.rows());
-        let column_rows: Vec<u32> = columns.iter().map(|&point| self.rows[point as usize]).collect();
+        let column_rows: Vec<u32> =
+            columns.iter().map(|&point| self.rows[point as usize]).collect();
         let mut panel = Panel::new(self.points, &column_rows)?;
         for tile in positions.chunks(TILE_ROWS) {
             let mut rows = [0; TILE_ROWS];
