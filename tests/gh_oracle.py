@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+
 from gh_sat import distortion
 from gh_spaces import square_of
 

@@ -1,15 +1,15 @@
 """Gromov–Hausdorff values, against brute force, a SAT solver and the paper's theorems."""
 
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist, squareform
+
 import gh_oracle
 import gh_sat
 import gh_spaces as spaces
-import numpy as np
-import pytest
+import ultralink as ul
 from gh_oracle import check_witness
 from gh_spaces import square_of, tree_of
-from scipy.spatial.distance import pdist, squareform
-
-import ultralink as ul
 
 
 def solved(a, b, **options):
@@ -176,7 +176,9 @@ def test_relabelling_matches_brute_force():
 def test_ultrametric_distance_matches_brute_force():
     rng = np.random.default_rng(11)
     for _ in range(300):
-        a, b = (tree_of(spaces.small_integers(rng, rng.integers(1, 8), 4), "complete") for _ in "ab")
+        a, b = (
+            tree_of(spaces.small_integers(rng, rng.integers(1, 8), 4), "complete") for _ in "ab"
+        )
         value = ul.ultrametric_gromov_hausdorff(a, b)
         assert value == gh_oracle.ultrametric_gromov_hausdorff(square_of(a), square_of(b))
         assert value >= 2 * solved(a, b)

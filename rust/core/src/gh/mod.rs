@@ -141,6 +141,3 @@ fn ones(mut word: u64) -> impl Iterator<Item = usize> {
         bit
     })
 }
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-} //TRACE

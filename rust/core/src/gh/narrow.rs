@@ -1,9 +1,10 @@
 //! Narrowing a [`Bracket`] by probes until its ends meet.
 //!
 //! Probes near the answer cost far more than the rest, and refutations most of all. So a round
-//! bisects on a small allowance, treating an undecided probe as a soft lower bound, and then spends
-//! a large one just below the upper bound, where a single refutation ends the search. Each round
-//! doubles the allowance. Invariant: the bracket moves only on a proof or a witness.
+//! strides down from the upper bound on a small allowance, further after a success and less far
+//! after running out. It then spends a large one just below the upper bound, where a single
+//! refutation ends the search. Each round doubles the allowance.
+//! Invariant: the bracket moves only on a proof or a witness.
 
 use std::sync::Mutex;
 
@@ -12,8 +13,8 @@ use super::probe::{Contest, Effort, Engine, Halt, Probe};
 use crate::Result;
 use crate::runtime::{Job, parallel};
 
-/// Bisection stops this close to the upper bound, relatively (benches/suites/gh.py, clouds).
-const NEAR: f64 = 0.02;
+/// The shortest stride (benches/suites/gh.py, clouds).
+const NEAR: f64 = 0.015;
 /// The last probe of a round gets this many allowances (the same, random distances).
 const TOP_SHARE: usize = 8;
 /// Other threads join once an allowance reaches this many steps.
@@ -62,8 +63,9 @@ pub fn narrow<E: Engine>(
         contest: &contest,
         distances,
         allowance,
-        soft_lower: 0.0,
+        stride: 1.0,
         undecided: f64::INFINITY,
+        has_found: false,
         is_stuck: false,
     };
     // The cheap bound is often the answer.
@@ -92,10 +94,11 @@ struct Worker<'a, E> {
     contest: &'a Contest<'a>,
     distances: &'a Distances<'a>,
     allowance: usize,
-    /// Bisection stays above this, because probes below it were too hard.
-    soft_lower: f64,
+    /// How far below the upper bound, relatively, the next probe aims.
+    stride: f64,
     /// Probes for a better lower bound aim halfway to this.
     undecided: f64,
+    has_found: bool,
     /// The engine lacks the memory to get any further.
     is_stuck: bool,
 }
@@ -112,45 +115,33 @@ impl<E: Engine> Worker<'_, E> {
     }
 
     fn round(&mut self) -> Result<()> {
-        let (_, upper_before) = self.bounds();
-        let mut has_descended = false;
         while self.is_busy() {
             let (lower, upper) = self.bounds();
-            let soft_lower = self.soft_lower.max(lower);
             let top = self.distances.around(upper.next_down()).0;
-            let (middle, above) = self.distances.around(soft_lower.midpoint(upper));
-            // Steps down from the top can be tiny, so each is followed by a bisection.
-            let is_far = upper - soft_lower > NEAR * upper || has_descended;
-            has_descended = false;
-            if is_far && soft_lower < top && middle < top {
-                if middle < soft_lower || !self.ask(middle, self.allowance)? {
-                    self.soft_lower = above;
-                    self.undecided = self.undecided.min(middle);
+            self.stride = self.stride.min((1.0 - lower / upper) / 2.0);
+            let aim = self.distances.around(upper * (1.0 - self.stride)).0.max(lower);
+            if self.stride < NEAR || aim >= top {
+                self.stride = NEAR;
+                if !self.ask(top, self.allowance.saturating_mul(TOP_SHARE))? {
+                    break;
                 }
-            } else if self.ask(top, self.allowance.saturating_mul(TOP_SHARE))? {
-                has_descended = true;
-                // The step may have passed the soft bound, which was then too high.
-                self.soft_lower = soft_lower.min(self.bounds().1 * (1.0 - NEAR / 2.0));
+            } else if self.ask(aim, self.allowance)? {
+                self.stride *= 1.5;
             } else {
-                break;
+                self.stride /= 2.5;
+                self.undecided = self.undecided.min(aim);
             }
         }
         // A search that is cut short should leave a good lower bound too.
         while self.is_busy() {
             let (lower, upper) = self.bounds();
-            if upper - lower < 4.0 * NEAR * upper {
-                break;
-            }
             let ceiling = if self.undecided > lower { self.undecided.min(upper) } else { upper };
-            let middle = self.distances.around(lower.midpoint(ceiling)).0.max(lower);
-            if !self.ask(middle, self.allowance)? {
-                self.undecided = middle.midpoint(upper);
+            let aim = self.distances.around(lower.midpoint(ceiling)).0.max(lower);
+            let is_settled = upper - lower > 4.0 * NEAR * upper && self.ask(aim, self.allowance)?;
+            self.undecided = if is_settled { ceiling.midpoint(upper) } else { aim };
+            if !is_settled {
                 break;
             }
-            self.undecided = ceiling.midpoint(upper);
-        }
-        if self.bounds().1 < upper_before {
-            self.soft_lower = self.soft_lower.min(self.bounds().1 * (1.0 - 4.0 * NEAR));
         }
         self.allowance = self.allowance.saturating_mul(2);
         Ok(())
@@ -161,22 +152,18 @@ impl<E: Engine> Worker<'_, E> {
         self.contest.job.check()?;
         let is_open = |(lower, upper): (f64, f64)| (lower..upper).contains(&epsilon);
         if is_open(self.bounds()) && !self.contest.effort.is_late() {
-            let t0 = std::time::Instant::now(); //TRACE
-            let outcome = self.engine.decide(&mut Probe::new(self.contest, epsilon, steps));
-            if std::env::var("GH_TRACE").is_ok() {
-                eprintln!(
-                    "{:?} eps {epsilon:.6} steps {steps} {:?} {}",
-                    self.bounds(),
-                    t0.elapsed(),
-                    match &outcome {
-                        Ok(Some(_)) => "found",
-                        Ok(None) => "refuted",
-                        _ => "?",
-                    }
-                );
-            } //TRACE
+            let mut probe = Probe::new(self.contest, epsilon, steps);
+            let outcome = self.engine.decide(&mut probe);
             match outcome {
-                Ok(Some(witness)) => self.contest.bracket().offer(witness),
+                Ok(Some(witness)) => {
+                    self.contest.bracket().offer(witness);
+                    // An allowance that has never been enough for a witness is too small.
+                    if !std::mem::replace(&mut self.has_found, true)
+                        && probe.spent() > self.allowance
+                    {
+                        (self.allowance, self.stride) = (2 * probe.spent(), 1.0);
+                    }
+                }
                 Ok(None) => {
                     let above = self.distances.around(epsilon).1;
                     let mut bracket = self.contest.bracket();

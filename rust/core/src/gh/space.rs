@@ -83,7 +83,7 @@ impl<'a> Space<'a> {
     ) -> Result<Self> {
         let (recognised, mut heights) = match source {
             Source::Tree(tree) => (None, merge_heights(tree)),
-            Source::Matrix(matrix) => match recognise(matrix, job)? {
+            Source::Matrix(matrix) => match Dendrogram::recognise(matrix, job)? {
                 Some(tree) => {
                     let heights = merge_heights(&tree);
                     (Some(tree), heights)
@@ -147,7 +147,3 @@ fn merge_heights(tree: &Dendrogram) -> Vec<f64> {
     }
     heights
 }
-
-fn recognise(_: &Matrix, _: &Job) -> Result<Option<Dendrogram>> {
-    Ok(None)
-} //SHIM

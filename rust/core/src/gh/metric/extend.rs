@@ -12,7 +12,7 @@ use crate::gh::probe::{Attempt, Probe, Witness};
 /// The first bounds come from this many pairs (benches/suites/gh.py, clouds).
 const GUIDING_PAIRS: usize = 24;
 /// Extending stops once this many points have found no partner (the same).
-const MAX_STRANDED: usize = 2;
+const MAX_STRANDED: usize = 3;
 
 pub enum Extension {
     Whole(Witness),

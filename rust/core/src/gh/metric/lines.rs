@@ -6,9 +6,10 @@
 
 use std::ops::Range;
 
-use fearless_simd::{f64x8, prelude::*};
+use fearless_simd::Simd;
 
-use super::square::{LANES, Square};
+use super::coarse::{Coarse, Window};
+use super::square::Square;
 use crate::gh::Pair;
 
 /// The cache of tables is emptied at this size (benches/suites/gh.py, weighted graphs).
@@ -39,29 +40,37 @@ impl Line {
 #[derive(Clone)]
 pub struct Lines<'a> {
     pub spaces: [&'a Square; 2],
+    coarse: &'a Coarse<'a>,
     pub list: Vec<Line>,
     /// Each point's place in `list`, or `ABSENT`.
     pub places: [Vec<u32>; 2],
     pub words: usize,
     pub blocks: usize,
     epsilon: f64,
-    /// Where the table of each line and partner is in `cache`, or `ABSENT`.
-    slots: Vec<u32>,
+    /// For each line and partner, where its table is in `cache`, and how many lines it has so far.
+    slots: Vec<[u32; 2]>,
+    /// The vectors set aside for a table, which leaves room for lines to come.
+    stride: usize,
     pub cache: Vec<Vector>,
+    used: usize,
     /// Work done on tables, for the caller to collect.
     pub steps: usize,
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(spaces: [&'a Square; 2]) -> Self {
+    pub fn new(coarse: &'a Coarse<'a>) -> Self {
+        let spaces = coarse.spaces;
         Self {
             spaces,
+            coarse,
             list: Vec::new(),
             places: spaces.map(|space| vec![ABSENT; space.len()]),
             words: spaces[0].len().max(spaces[1].len()).div_ceil(WORD),
             blocks: 0,
             epsilon: f64::NAN,
             slots: Vec::new(),
+            stride: 0,
+            used: 0,
             cache: Vec::new(),
             steps: 0,
         }
@@ -71,7 +80,11 @@ impl<'a> Lines<'a> {
         self.places[line.side][line.point as usize] = self.list.len() as u32;
         self.list.push(line);
         self.blocks = self.list.len().div_ceil(BLOCK);
-        self.epsilon = f64::NAN;
+        self.slots.resize(self.list.len() * self.words * WORD, [0; 2]);
+        if self.table_len() > self.stride {
+            self.stride = (self.blocks + self.blocks / 3) * self.words;
+            self.epsilon = f64::NAN;
+        }
     }
 
     #[inline(always)]
@@ -94,21 +107,21 @@ impl<'a> Lines<'a> {
     }
 
     fn forget(&mut self) {
-        self.slots.clear();
-        self.slots.resize(self.list.len() * self.words * WORD, ABSENT);
-        self.cache.clear();
+        self.slots.fill([0; 2]);
+        self.used = 0;
         self.steps += self.slots.len() / 8;
     }
 
     /// Empties the cache if it is full, after which earlier results of `compatible` are void.
     #[inline(always)]
     pub fn make_room(&mut self) {
-        if self.cache.len() > CACHE_VECTORS {
+        if self.used > CACHE_VECTORS {
             self.forget();
         }
     }
 
     /// Where `cache` has the table of all pairs that can live with the pair `(line, partner)`.
+    /// Bits that stand for no line or no partner mean nothing.
     #[inline(always)]
     pub fn compatible<S: Simd>(&mut self, simd: S, line: usize, partner: u32) -> usize {
         let Line { side, point } = self.list[line];
@@ -117,39 +130,33 @@ impl<'a> Lines<'a> {
             across if across < line => across * self.words * WORD + point as usize,
             _ => line * self.words * WORD + partner as usize,
         };
-        if self.slots[key] == ABSENT {
-            self.slots[key] = self.cache.len() as u32;
-            self.append_table(simd, self.list[line].with(partner));
+        let [mut start, known] = self.slots[key].map(|value| value as usize);
+        if known < self.list.len() {
+            if known == 0 {
+                start = self.used;
+                self.used += self.stride;
+                self.cache.resize(self.cache.len().max(self.used), Vector::default());
+            }
+            self.slots[key] = [start as u32, self.list.len() as u32];
+            self.complete_table(simd, self.list[line].with(partner), start, known);
         }
-        self.slots[key] as usize
+        start
     }
 
     #[inline(always)]
-    fn append_table<S: Simd>(&mut self, simd: S, pair: Pair) {
-        let start = self.cache.len();
-        self.cache.resize(start + self.table_len(), Vector::default());
+    fn complete_table<S: Simd>(&mut self, simd: S, pair: Pair, start: usize, known: usize) {
         let table = &mut self.cache[start..];
-        let rows = [self.spaces[0].row(pair[0]), self.spaces[1].row(pair[1])];
-        for (place, line) in self.list.iter().enumerate() {
-            let centre = rows[line.side][line.point as usize];
-            let vectors = &mut table[place / BLOCK * self.words..];
-            for (vector, distances) in vectors.iter_mut().zip(rows[1 - line.side].chunks(WORD)) {
-                vector.0[place % BLOCK] = near(simd, distances, centre, self.epsilon);
+        let rows = [self.coarse.row(0, pair[0]), self.coarse.row(1, pair[1])];
+        let epsilon = (self.epsilon, self.coarse.round(self.epsilon));
+        for place in known..self.list.len() {
+            let Line { side, point } = self.list[place];
+            let (own, other) = (rows[side], rows[1 - side]);
+            let centre = (own.exact[point as usize], own.rounded[point as usize]);
+            let vectors = &mut table[place / BLOCK * self.words..][..other.rounded.len() / WORD];
+            for (word, vector) in vectors.iter_mut().enumerate() {
+                vector.0[place % BLOCK] = Window { centre, epsilon }.word(simd, other, word);
             }
         }
-        self.steps += 24 * self.table_len();
+        self.steps += (self.words + 2) * (self.list.len() - known);
     }
-}
-
-/// One bit for each of a word's distances: is it within `epsilon` of `centre`?
-#[inline(always)]
-fn near<S: Simd>(simd: S, distances: &[f64], centre: f64, epsilon: f64) -> u32 {
-    let mut bits = 0;
-    let vectors = distances.as_chunks::<LANES>().0;
-    for at in 0..WORD / LANES {
-        let Some(vector) = vectors.get(at) else { break };
-        let gaps = (f64x8::from_slice(simd, vector) - centre).abs();
-        bits |= (gaps.simd_le(epsilon).to_bitmask() as u32) << (at * LANES);
-    }
-    bits
 }

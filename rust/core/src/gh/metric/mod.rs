@@ -4,6 +4,7 @@
 //! for partners for only some points. If they have none, ε is refuted. If they have, [`extend`]
 //! completes the correspondence greedily, and the points that it strands join the search.
 
+mod coarse;
 mod extend;
 mod lines;
 mod search;
@@ -11,6 +12,7 @@ mod square;
 
 pub use square::Square;
 
+use self::coarse::Coarse;
 use self::extend::{Extension, extend, worst_gap};
 use self::lines::Line;
 use self::search::{Refuted, Search};
@@ -46,18 +48,22 @@ pub fn solve(
         let pairs = side_by_side(&orders[0], &orders[1]).collect();
         bracket.offer(measure(spaces, pairs, effort, job)?);
     }
+    if !bracket.is_exact() && !effort.is_late() {
+        bracket = improve(bracket, &Coarse::new(spaces, job)?, effort, job)?;
+    }
+    bracket.pairs = with_duplicates(spaces, &bracket.pairs);
+    Ok(bracket)
+}
 
-    let refuted = Refuted::default();
-    let mut search = Search::new(spaces, &refuted);
+fn improve(bracket: Bracket, coarse: &Coarse, effort: Effort, job: &Job) -> Result<Bracket> {
+    let (spaces, refuted) = (coarse.spaces, Refuted::default());
+    let mut search = Search::new(coarse, &refuted);
     for (side, space) in spaces.iter().enumerate() {
         space.spread.iter().take(FIRST_LINES).for_each(|&point| search.add(Line { side, point }));
     }
     let distinct = spaces[0].distinct.as_deref().zip(spaces[1].distinct.as_deref());
     let allowance = 200_000 + 16 * (spaces[0].len() + spaces[1].len()).pow(2);
-    let distances = Distances(distinct.map(Into::into));
-    bracket = narrow(bracket, search, &distances, allowance, effort, job)?;
-    bracket.pairs = with_duplicates(spaces, &bracket.pairs);
-    Ok(bracket)
+    narrow(bracket, search, &Distances(distinct.map(Into::into)), allowance, effort, job)
 }
 
 impl Engine for Search<'_> {

@@ -9,15 +9,17 @@ use std::sync::{Mutex, PoisonError};
 
 use fearless_simd::{f32x16, prelude::*, u32x16};
 
+use super::coarse::Coarse;
 use super::lines::{ABSENT, BLOCK, Line, Lines, Vector, WORD};
-use super::square::Square;
+use crate::gh::Pair;
 use crate::gh::probe::{Attempt, Halt, Probe};
-use crate::gh::{Pair, knob, ones};
 use crate::vectorized;
 
 /// Lines with at most this many partners are kept arc consistent (benches/suites/gh.py, graphs).
-const FEW_PARTNERS: usize = 8;
-const FIRST_RESTART: usize = 100;
+const FEW_PARTNERS: usize = 3;
+const FIRST_RESTART: usize = 300;
+/// Weights fade by a tenth after this many failures, and at each new search (the same).
+const FADE_FAILURES: usize = 256;
 /// Partners are ranked by their agreement with this many of the pairs already chosen.
 const GUIDING_PAIRS: usize = 16;
 const MAX_STACK_VECTORS: usize = 16 << 20;
@@ -54,16 +56,16 @@ pub struct Search<'a> {
     /// For each level, a table and then a mark per line: `COVERED`, or its count when last revised.
     stack: Vec<Vector>,
     decisions: Vec<Decision>,
+    failures: usize,
     pub chosen: Vec<Pair>,
     /// Only forks choose at random, so that threads take different branches.
     pub random: Option<fastrand::Rng>,
-    k: [f64; 6],
 }
 
 impl<'a> Search<'a> {
-    pub fn new(spaces: [&'a Square; 2], refuted: &'a Refuted) -> Self {
+    pub fn new(coarse: &'a Coarse<'a>, refuted: &'a Refuted) -> Self {
         Self {
-            lines: Lines::new(spaces),
+            lines: Lines::new(coarse),
             refuted,
             ease: Vec::new(),
             favourites: Vec::new(),
@@ -71,14 +73,7 @@ impl<'a> Search<'a> {
             decisions: Vec::new(),
             chosen: Vec::new(),
             random: None,
-            k: [
-                knob("FEW", 4.),
-                knob("CAUSE", 1.),
-                knob("DECAY", 0.9),
-                knob("RESTART", 100.),
-                knob("STICK", 0.),
-                knob("GUIDE", 16.),
-            ],
+            failures: 0,
         }
     }
 
@@ -98,9 +93,7 @@ impl<'a> Search<'a> {
         }
         self.lines.set_epsilon(probe.epsilon);
         probe.spend(self.lines.table_len() * 64)?;
-        // Old failures came from another ε or other lines.
-        let decay = self.k[2] as f32;
-        self.ease.iter_mut().for_each(|ease| *ease = (1.0 + (ease.recip() - 1.0) * decay).recip());
+        self.fade();
         let is_covered = vectorized!(simd => self.run(simd, probe))?;
         if is_covered {
             for pair in self.chosen.iter().rev() {
@@ -133,7 +126,7 @@ impl<'a> Search<'a> {
                     vector.0[place % BLOCK] |= u32::from((own - other).abs() <= epsilon) << bit;
                 }
             }
-            self.mark(place, self.k[0] as u32 + 1);
+            self.mark(place, FEW_PARTNERS as u32 + 1);
         }
     }
 
@@ -155,17 +148,21 @@ impl<'a> Search<'a> {
     }
 
     #[inline(always)]
-    fn partners(&self, line: usize) -> impl Iterator<Item = u32> {
-        let words = self.stack[self.top()..][self.lines.vectors_of(line)].iter().enumerate();
-        words.flat_map(move |(word, vector)| {
-            ones(vector.0[line % BLOCK].into()).map(move |bit| (word * WORD + bit) as u32)
-        })
+    fn for_each_partner(&self, line: usize, mut visit: impl FnMut(u32)) {
+        let vectors = &self.stack[self.top()..][self.lines.vectors_of(line)];
+        for word in 0..vectors.len() {
+            let mut bits = vectors[word].0[line % BLOCK];
+            while bits != 0 {
+                visit((word * WORD) as u32 + bits.trailing_zeros());
+                bits &= bits - 1;
+            }
+        }
     }
 
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S, probe: &mut Probe) -> Attempt<bool> {
         self.start(probe.epsilon);
-        let (mut failures, mut restart, mut known) = (0, self.k[3] as usize, 0);
+        let (mut failures, mut restart, mut known) = (0, FIRST_RESTART, 0);
         loop {
             if self.decisions.is_empty() {
                 known = self.strike_refuted(known, probe.epsilon);
@@ -249,19 +246,18 @@ impl<'a> Search<'a> {
         loop {
             if let Some(line) = next {
                 count = 0;
-                self.partners(line).for_each(|partner| {
+                self.for_each_partner(line, |partner| {
                     partners[count] = partner;
                     count += 1;
                 });
                 if count == 0 {
-                    self.blame(line, 1.0);
-                    self.blame(cause.unwrap_or(line), self.k[1] as f32);
+                    self.blame([line, cause.unwrap_or(line)]);
                     return Ok(Node::Failed);
                 }
                 cause = next;
                 self.lines.make_room();
-                for (table, &partner) in tables.iter_mut().zip(&partners[..count]) {
-                    *table = self.lines.compatible(simd, line, partner);
+                for at in 0..count {
+                    tables[at] = self.lines.compatible(simd, line, partners[at]);
                 }
                 self.mark(line, count as u32);
                 if count == 1 {
@@ -274,8 +270,7 @@ impl<'a> Search<'a> {
                 0 => self.restrict(simd, []),
                 1 => self.restrict(simd, [tables[0]]),
                 2 => self.restrict(simd, [tables[0], tables[1]]),
-                3 | 4 => self.restrict(simd, [tables[0], tables[1], tables[2], tables[count - 1]]),
-                _ => self.restrict::<S, 8>(simd, std::array::from_fn(|i| tables[i.min(count - 1)])),
+                _ => self.restrict(simd, tables),
             };
             next = unrevised;
             if next.is_none() {
@@ -285,8 +280,19 @@ impl<'a> Search<'a> {
     }
 
     #[inline(always)]
-    fn blame(&mut self, line: usize, amount: f32) {
-        self.ease[line] = (self.ease[line].recip() + amount).recip();
+    fn blame(&mut self, lines: [usize; 2]) {
+        for line in lines {
+            self.ease[line] /= 1.0 + self.ease[line];
+        }
+        self.failures += 1;
+        if self.failures.is_multiple_of(FADE_FAILURES) {
+            self.fade();
+        }
+    }
+
+    #[inline(always)]
+    fn fade(&mut self) {
+        self.ease.iter_mut().for_each(|ease| *ease /= 0.9 + 0.1 * *ease);
     }
 
     #[inline(always)]
@@ -310,12 +316,15 @@ impl<'a> Search<'a> {
     ) -> [Option<usize>; 2] {
         let (top, len, words) = (self.top(), self.lines.table_len(), self.lines.words);
         let (table, marks) = self.stack[top..][..len + self.lines.blocks].split_at_mut(len);
-        let tables = starts.map(|start| &self.lines.cache[start..][..len]);
+        let mut tables: [&[Vector]; N] = [&[]; N];
+        for at in 0..N {
+            tables[at] = &self.lines.cache[starts[at]..][..len];
+        }
         let (none, zero) = (u32x16::splat(simd, u32::MAX), u32x16::splat(simd, 0));
         let (mut unrevised, mut uncovered) = (none, none);
         let mut places = u32x16::from_fn(simd, |lane| lane as u32);
-        for (block, (marks, ease)) in marks.iter().zip(self.ease.as_chunks::<BLOCK>().0).enumerate()
-        {
+        for block in 0..marks.len() {
+            let (marks, ease) = (&marks[block], &self.ease[block * BLOCK..][..BLOCK]);
             let mut counts = zero;
             for at in block * words..(block + 1) * words {
                 let mut allowed = if N == 0 { none } else { zero };
@@ -328,7 +337,7 @@ impl<'a> Search<'a> {
             }
             let scores =
                 counts.cast_signed().to_float::<f32x16<S>>() * f32x16::from_slice(simd, ease);
-            let keys = scores.to_bits() & !PLACE_BITS | places;
+            let keys = scores.bitcast::<u32x16<S>>() & !PLACE_BITS | places;
             let marks = u32x16::from_slice(simd, &marks.0);
             unrevised = unrevised.min(counts.simd_lt(marks).select(keys, none));
             uncovered = uncovered.min(marks.simd_eq(COVERED).select(none, keys));
@@ -343,31 +352,35 @@ impl<'a> Search<'a> {
     fn best_partner(&mut self, line: usize) -> u32 {
         let Line { side, point } = self.lines.list[line];
         let (own, other) = (self.lines.spaces[side], self.lines.spaces[1 - side]);
-        let guides = &self.chosen[..self.chosen.len().min(self.k[5] as usize)];
+        let guides = &self.chosen[..self.chosen.len().min(GUIDING_PAIRS)];
         let eccentricity = own.eccentricities[point as usize];
         let scale = eccentricity.recip();
         let mut random =
             self.random.as_mut().filter(|_| self.decisions.is_empty()).map(|r| r.fork());
         let (mut best, mut steps) = ((f64::INFINITY, ABSENT), 0);
-        for partner in self.partners(line) {
-            if partner == self.favourites[line] && random.is_none() {
-                return partner;
-            }
-            let mut cost =
-                ((eccentricity - other.eccentricities[partner as usize]) * scale).powi(2);
-            for guide in guides {
-                let gap = own.row(guide[side])[point as usize]
-                    - other.row(guide[1 - side])[partner as usize];
-                cost += (gap * scale).powi(2);
-            }
-            if let Some(random) = &mut random {
-                cost = random.f64();
-            }
-            if cost < best.0 || best.1 == ABSENT {
-                best = (cost, partner);
-            }
-            steps += guides.len() + 2;
-        }
+        self.for_each_partner(
+            line,
+            #[inline(always)]
+            |partner| {
+                let mut cost =
+                    ((eccentricity - other.eccentricities[partner as usize]) * scale).powi(2);
+                for guide in guides {
+                    let gap = own.row(guide[side])[point as usize]
+                        - other.row(guide[1 - side])[partner as usize];
+                    cost += (gap * scale).powi(2);
+                }
+                if partner == self.favourites[line] {
+                    cost = -1.0;
+                }
+                if let Some(random) = &mut random {
+                    cost = random.f64();
+                }
+                if cost < best.0 || best.1 == ABSENT {
+                    best = (cost, partner);
+                }
+                steps += guides.len() + 2;
+            },
+        );
         self.lines.steps += steps;
         best.1
     }

@@ -4,12 +4,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::lines::WORD;
 use crate::Result;
 use crate::gh::{Pairing, Source};
 use crate::runtime::{Buffer, Job, parallel};
 
-/// Rows are padded with NaN, which is near nothing, to a whole number of vectors.
-pub const LANES: usize = 8;
 /// With more distinct distances than this, their differences are too dense to be worth listing.
 const MAX_LISTED_DISTANCES: usize = 2048;
 /// How many points are put in farthest-first order.
@@ -17,6 +16,7 @@ const SPREAD_POINTS: usize = 512;
 const ROWS_PER_TASK: usize = 16;
 
 pub struct Square {
+    /// Rows are padded to whole words with NaN, which is near nothing.
     stride: usize,
     entries: Buffer<f64>,
     /// The input row of each point. Of identical rows only the first is a point.
@@ -34,7 +34,7 @@ pub struct Square {
 impl Square {
     pub fn new(source: Source, pairing: Pairing, job: &Job) -> Result<Self> {
         let n = source.n_points();
-        let stride = n.next_multiple_of(LANES);
+        let stride = n.next_multiple_of(WORD);
         let purpose = "the square matrix for a Gromov–Hausdorff search";
         let mut entries = Buffer::zeroed(n.saturating_mul(stride), purpose)?;
         let tasks = entries.chunks_mut(stride * ROWS_PER_TASK).enumerate();
@@ -86,7 +86,7 @@ impl Square {
             points.push(point);
             rows.extend((point == fresh).then_some(row));
         }
-        let stride = rows.len().next_multiple_of(LANES);
+        let stride = rows.len().next_multiple_of(WORD);
         let mut kept = vec![f64::NAN; stride];
         for (point, &row) in rows.iter().enumerate() {
             job.check()?;

@@ -4,14 +4,22 @@
 //! cannot be evened out is best spread in proportion to the halves' sizes. The cost of a share is
 //! its squared distance from that ideal, with each level scaled by the slack that ε leaves there.
 
-use super::share::{Counts, LANES, clusters};
+use super::lanes::{Counts, LANES, Levels, clusters, each_lane};
+use super::share::Block;
 use super::top::Level;
+
+/// These were tuned on benches/suites/gh.py, single-linkage trees. The cost of each cluster by
+/// which a share breaks its limits:
+const PENALTY: f32 = 10.0;
+const SWEEPS: usize = 3;
+/// A block in the share is tried in exchange for this many outside it.
+const EXCHANGES: usize = 32;
 
 pub type Profile = [f32; LANES];
 
 /// The scale on which blocks and shares are measured in one comparison.
 pub struct Ideal {
-    levels: [Level; LANES],
+    levels: Levels,
     scales: Profile,
     pub target: Profile,
 }
@@ -19,72 +27,65 @@ pub struct Ideal {
 impl Ideal {
     /// `sorted` holds the gaps of the tree that is split, ascending, and `other` the other's.
     #[inline(always)]
-    pub fn new(
-        first_half: &[Level],
-        sorted: &[Level],
-        other: &[Level],
-        reach: &[Level],
-        k: &[f32],
-    ) -> Self {
-        let levels: [Level; LANES] =
-            std::array::from_fn(|lane| sorted[lane * (sorted.len() - 1) / (LANES - 1)]);
-        let own = clusters(sorted.iter().copied(), &levels);
-        let fewest = clusters(sorted.iter().map(|&gap| reach[gap as usize]), &levels);
-        let most = clusters(sorted.iter().copied(), &levels.map(|level| reach[level as usize]));
-        let (first, others) = (
-            clusters(first_half.iter().copied(), &levels),
-            clusters(other.iter().copied(), &levels),
-        );
-        let mut ideal = Self { levels, scales: [0.0; LANES], target: [0.0; LANES] };
+    pub fn new(first_half: &[Level], sorted: &[Level], other: &[Level], reach: &[Level]) -> Self {
+        let levels = each_lane(|lane| sorted[lane * (sorted.len() - 1) / (LANES - 1)]);
+        let fewest = clusters(sorted, |gap| reach[gap as usize], &levels);
+        let most = clusters(sorted, |gap| gap, &each_lane(|lane| reach[levels[lane] as usize]));
+        let scales = each_lane(|lane| ((most[lane] - fewest[lane] + 1) as f32).sqrt().recip());
+        let first = clusters(first_half, |gap| gap, &levels);
+        let (own, others) =
+            (clusters(sorted, |gap| gap, &levels), clusters(other, |gap| gap, &levels));
         let part = (first_half.len() + 1) as f32 / (sorted.len() + 1) as f32;
-        for lane in 0..LANES {
-            let slack = (most[lane] - fewest[lane] + 1) as f32;
-            ideal.scales[lane] = if k[0] == 0. {
-                1.
-            } else if k[0] == 1. {
-                slack.sqrt().recip()
-            } else if k[0] == 2. {
-                (own[lane] as f32).sqrt().recip()
-            } else {
-                (own[lane] as f32).recip()
-            };
-            let surplus = (others[lane] - own[lane]) as f32 * part * k[1];
-            ideal.target[lane] = (first[lane] as f32 + surplus) * ideal.scales[lane];
-        }
-        ideal
+        let target = each_lane(|lane| {
+            (first[lane] as f32 + (others[lane] - own[lane]) as f32 * part) * scales[lane]
+        });
+        Self { levels, scales, target }
     }
 
     /// A block counts as a cluster of its own up to the level at which it meets another.
     #[inline(always)]
     pub fn profile(&self, inside: &[Level], attachment: Level) -> Profile {
-        let counts = clusters(inside.iter().copied().chain([attachment]), &self.levels);
-        std::array::from_fn(|lane| (counts[lane] - 1) as f32 * self.scales[lane])
+        let counts = clusters(inside, |gap| gap, &self.levels);
+        each_lane(|lane| {
+            (counts[lane] - i32::from(attachment < self.levels[lane])) as f32 * self.scales[lane]
+        })
     }
 }
 
-/// How far a share is from the ideal, and from its limits.
-#[derive(Clone, Copy)]
-pub struct Misfit {
-    pub residual: Profile,
-    pub counts: Counts,
+/// What the first half's share must be, and should be.
+#[derive(Default)]
+pub struct Goal {
+    pub least: Counts,
+    pub most: Counts,
+    pub target: Profile,
 }
 
-impl Misfit {
+#[derive(Clone, Copy)]
+struct Share {
+    profile: Profile,
+    counts: Counts,
+}
+
+impl Share {
+    /// The share after the block changes halves.
     #[inline(always)]
-    pub fn moved(mut self, profile: &Profile, counts: &Counts, times: i32) -> Self {
+    fn flipped(mut self, block: &Block) -> Self {
+        let times = 2 * block.guess as i32 - 1;
         for lane in 0..LANES {
-            self.residual[lane] -= times as f32 * profile[lane];
-            self.counts[lane] += times * counts[lane];
+            self.profile[lane] += times as f32 * block.profile[lane];
+            self.counts[lane] += times * block.counts[lane];
         }
         self
     }
+}
 
+impl Goal {
     #[inline(always)]
-    pub fn cost(&self, least: &Counts, most: &Counts, penalty: f32) -> f32 {
-        let mut terms: Profile = std::array::from_fn(|lane| {
-            let excess =
-                (least[lane] - self.counts[lane]).max(self.counts[lane] - most[lane]).max(0);
-            self.residual[lane] * self.residual[lane] + penalty * excess as f32
+    fn cost(&self, share: Share) -> f32 {
+        let mut terms = each_lane(|lane| {
+            let count = share.counts[lane];
+            let excess = (self.least[lane] - count).max(count - self.most[lane]).max(0);
+            (share.profile[lane] - self.target[lane]).powi(2) + PENALTY * excess as f32
         });
         for width in [8, 4, 2, 1] {
             for lane in 0..width {
@@ -92,5 +93,44 @@ impl Misfit {
             }
         }
         terms[0]
+    }
+
+    /// Sets each block's `guess`. Those not in `movable` go to the first half. Returns the cost.
+    #[inline(always)]
+    pub fn climb(&self, pool: &mut [Block], movable: &[usize], steps: &mut usize) -> f32 {
+        let mut share = Share { profile: [0.0; LANES], counts: [0; LANES] };
+        pool.iter_mut().for_each(|block| block.guess = 0);
+        movable.iter().for_each(|&at| pool[at].guess = 1);
+        for block in pool.iter_mut().filter(|block| block.guess == 0) {
+            block.guess = 1;
+            (share, block.guess) = (share.flipped(block), 0);
+        }
+        let mut cost = self.cost(share);
+        for sweep in 0..SWEEPS.min(pool.len()) {
+            let before = cost;
+            for (turn, &at) in movable.iter().enumerate() {
+                let alone = share.flipped(&pool[at]);
+                let mut best = (self.cost(alone), alone, None);
+                let exchanges = if sweep > 0 && pool[at].guess == 0 { EXCHANGES } else { 0 };
+                for &other in movable.iter().cycle().skip(turn).take(exchanges.min(movable.len())) {
+                    if pool[other].guess == 1 {
+                        let both = alone.flipped(&pool[other]);
+                        let cost = self.cost(both);
+                        if cost < best.0 {
+                            best = (cost, both, Some(other));
+                        }
+                    }
+                }
+                *steps += 8 + 4 * exchanges.min(movable.len());
+                if best.0 < cost {
+                    (cost, share) = (best.0, best.1);
+                    [at].into_iter().chain(best.2).for_each(|at| pool[at].guess ^= 1);
+                }
+            }
+            if cost == before {
+                break;
+            }
+        }
+        cost
     }
 }

@@ -6,22 +6,23 @@
 
 use std::ops::Range;
 
-use super::guess::{Ideal, Misfit, Profile};
+use super::guess::{Goal, Ideal, Profile};
+use super::lanes::{Counts, LANES, Levels, add, clusters, each_lane, is_within};
 use super::top::Level;
 use crate::gh::probe::{Attempt, Probe};
 
-/// Larger parts use evenly spread levels (benches/suites/gh.py, single-linkage trees).
-pub const LANES: usize = 16;
 const UNLIMITED: i32 = i32::MAX / 2;
+/// Pools are ranked by their costs times a random factor of up to this much above 1.
+const NOISE: f32 = 0.5;
+/// The cost of each block that neither half could take.
+const STRAY_COST: f32 = 1e4;
 
-pub type Counts = [i32; LANES];
-
-struct Block {
+pub struct Block {
     leaves: Range<usize>,
-    counts: Counts,
-    profile: Profile,
+    pub counts: Counts,
+    pub profile: Profile,
     /// The half to try first.
-    guess: usize,
+    pub guess: usize,
     /// The level at which it meets its nearest neighbour.
     attachment: Level,
     /// For each half, the cluster that holds it among those low enough to be that half's share.
@@ -37,10 +38,7 @@ pub struct Shares {
     blocks: Vec<Block>,
     /// The gap before each block.
     gaps: Vec<Level>,
-    /// The limits on the counts of the first half's share.
-    least: Counts,
-    most: Counts,
-    target: Profile,
+    goal: Goal,
     /// The runs of blocks from which the first half may draw, the most promising last.
     pools: Vec<(f32, Range<usize>)>,
     is_first_half_a_leaf: bool,
@@ -79,17 +77,21 @@ impl Shares {
         let heights = halves.map(|gaps| gaps.iter().copied().max().unwrap_or(0));
         self.cut_blocks(gaps, level, &highs, heights, reach, ideal);
 
-        let total = clusters(gaps.iter().copied(), &highs);
-        let floors = highs.map(|high| reach[high as usize]);
-        let needs = halves.map(|gaps| clusters(gaps.iter().map(|&gap| reach[gap as usize]), &lows));
-        let rooms = halves.map(|gaps| clusters(gaps.iter().copied(), &floors));
-        for lane in 0..LANES {
-            let room = |half: usize| if floors[lane] == 0 { UNLIMITED } else { rooms[half][lane] };
-            self.least[lane] = needs[0][lane].max(total[lane] - room(1));
-            self.most[lane] = room(0).min(total[lane] - needs[1][lane]);
+        let total = clusters(gaps, |gap| gap, &highs);
+        let floors = each_lane(|lane| reach[highs[lane] as usize]);
+        let (mut needs, mut rooms) = ([[0; LANES]; 2], [[0; LANES]; 2]);
+        for half in 0..2 {
+            needs[half] = clusters(halves[half], |gap| reach[gap as usize], &lows);
+            let counts = clusters(halves[half], |gap| gap, &floors);
+            rooms[half] =
+                each_lane(|lane| if floors[lane] == 0 { UNLIMITED } else { counts[lane] });
         }
+        self.goal = Goal {
+            least: each_lane(|lane| needs[0][lane].max(total[lane] - rooms[1][lane])),
+            most: each_lane(|lane| rooms[0][lane].min(total[lane] - needs[1][lane])),
+            target: ideal.target,
+        };
         self.is_first_half_a_leaf = halves[0].is_empty();
-        self.target = ideal.target;
     }
 
     #[inline(always)]
@@ -97,7 +99,7 @@ impl Shares {
         &mut self,
         gaps: &[Level],
         level: Level,
-        highs: &[Level; LANES],
+        highs: &Levels,
         heights: [Level; 2],
         reach: &[Level],
         ideal: &Ideal,
@@ -113,11 +115,14 @@ impl Shares {
             let fits = |gap: Level, half: usize| reach[gap as usize] <= heights[half];
             self.blocks.push(Block {
                 leaves: start..end,
-                counts: clusters(inside.iter().copied(), highs),
+                counts: clusters(inside, |gap| gap, highs),
                 profile: ideal.profile(inside, before.min(after)),
                 guess: 1,
                 attachment: before.min(after),
-                groups: [0, 1].map(|half| fits(height, half).then_some(groups[half])),
+                groups: [
+                    fits(height, 0).then_some(groups[0]),
+                    fits(height, 1).then_some(groups[1]),
+                ],
                 is_twin: start > 0 && before <= after.min(previous.1) && inside == previous.0,
                 is_dominated: false,
                 half: 1,
@@ -130,13 +135,17 @@ impl Shares {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.blocks.capacity() * size_of::<Block>()
+    }
+
     /// Starts the enumeration afresh, from a new guess. Returns the steps taken.
     #[inline(always)]
-    pub fn restart(&mut self, random: &mut fastrand::Rng, k: &[f32]) -> usize {
+    pub fn restart(&mut self, random: &mut fastrand::Rng) -> usize {
         self.pools.clear();
         self.trail.clear();
         self.blocks.iter_mut().for_each(|block| (block.half, block.is_dominated) = (1, false));
-        if !is_within(&self.least, &self.most) {
+        if !is_within(&self.goal.least, &self.goal.most) {
             return 0;
         }
         // The second half most likely draws on the largest of its groups.
@@ -148,64 +157,21 @@ impl Shares {
         let (mut start, mut steps) = (0, 0);
         for pool in self.blocks.chunk_by_mut(|a, b| a.groups[0] == b.groups[0]) {
             let mut total = [0; LANES];
-            pool.iter().for_each(|block| add(&mut total, &block.counts, 1));
+            for block in &*pool {
+                add(&mut total, &block.counts, 1);
+            }
             let range = start..start + pool.len();
             start = range.end;
-            if pool[0].groups[0].is_none() || !is_within(&self.least, &total) {
+            if pool[0].groups[0].is_none() || !is_within(&self.goal.least, &total) {
                 continue;
             }
-            let mut fit = Misfit { residual: self.target, counts: [0; LANES] };
             self.order.clear();
-            for (at, block) in pool.iter_mut().enumerate() {
-                block.guess = usize::from(block.groups[1] == kept);
-                fit = fit.moved(&block.profile, &block.counts, 1 - block.guess as i32);
-                self.order.extend((block.guess == 1).then_some(at));
-            }
-            let missed = strays - (pool.len() - self.order.len());
+            self.order.extend((0..pool.len()).filter(|&at| pool[at].groups[1] == kept));
             random.shuffle(&mut self.order);
-            if k[6] > 0. {
-                self.order.sort_by_cached_key(|&at| {
-                    -((pool[at].leaves.len() as f32 * (1. + random.f32() * k[6]) * 16.) as i32)
-                });
-            }
-            let mut cost = fit.cost(&self.least, &self.most, k[2]);
-            let flipped = |fit: Misfit, block: &Block| {
-                fit.moved(&block.profile, &block.counts, 2 * block.guess as i32 - 1)
-            };
-            for sweep in 0..k[3] as usize {
-                let before = cost;
-                for (turn, &at) in self.order.iter().enumerate() {
-                    let alone = flipped(fit, &pool[at]);
-                    let mut best = (alone.cost(&self.least, &self.most, k[2]), None);
-                    if sweep > 0 && pool[at].guess == 0 {
-                        for &other in self.order[turn..]
-                            .iter()
-                            .chain(&self.order[..turn])
-                            .filter(|&&other| pool[other].guess == 1)
-                            .take(32)
-                        {
-                            let cost =
-                                flipped(alone, &pool[other]).cost(&self.least, &self.most, k[2]);
-                            steps += 5;
-                            if cost < best.0 {
-                                best = (cost, Some(other));
-                            }
-                        }
-                    }
-                    steps += 8;
-                    if best.0 < cost {
-                        cost = best.0;
-                        for at in [at].into_iter().chain(best.1) {
-                            fit = flipped(fit, &pool[at]);
-                            pool[at].guess ^= 1;
-                        }
-                    }
-                }
-                if cost == before || pool.len() == 1 {
-                    break;
-                }
-            }
-            self.pools.push((cost * (1.0 + k[4] * random.f32()) + 1e4 * missed as f32, range));
+            let missed = strays - (pool.len() - self.order.len());
+            let cost =
+                self.goal.climb(pool, &self.order, &mut steps) * (1.0 + NOISE * random.f32());
+            self.pools.push((cost + STRAY_COST * missed as f32, range));
         }
         self.pools.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
         steps + 20 * self.blocks.len()
@@ -216,7 +182,8 @@ impl Shares {
         self.blocks.iter().map(|block| (block.leaves.clone(), block.half))
     }
 
-    /// Moves on to the next way of sharing, if there is one.
+    /// Moves on to the next way of sharing, if there is one. `None` means that the probe's steps
+    /// passed `due` first.
     pub fn advance(&mut self, due: usize, probe: &mut Probe) -> Attempt<Option<bool>> {
         let mut is_viable = false;
         loop {
@@ -290,33 +257,11 @@ impl Shares {
         add(&mut self.undecided, &block.counts, -1);
         if half == 0 {
             add(&mut self.taken, &block.counts, 1);
-            return !follows_twin && is_within(&self.taken, &self.most);
+            return !follows_twin && is_within(&self.taken, &self.goal.most);
         }
         let mut possible = self.taken;
         add(&mut possible, &self.undecided, 1);
         block.groups[1].is_some_and(|group| *self.second_group.get_or_insert(group) == group)
-            && is_within(&self.least, &possible)
+            && is_within(&self.goal.least, &possible)
     }
-}
-
-/// The number of clusters below each level.
-#[inline(always)]
-pub fn clusters(gaps: impl Iterator<Item = Level>, levels: &[Level; LANES]) -> Counts {
-    let mut counts = [1; LANES];
-    for gap in gaps {
-        for lane in 0..LANES {
-            counts[lane] += i32::from(gap as i32 >= levels[lane] as i32);
-        }
-    }
-    counts
-}
-
-#[inline(always)]
-fn add(sum: &mut Counts, counts: &Counts, times: i32) {
-    (0..LANES).for_each(|lane| sum[lane] += times * counts[lane]);
-}
-
-#[inline(always)]
-fn is_within(counts: &Counts, limits: &Counts) -> bool {
-    (0..LANES).fold(true, |all, lane| all & (counts[lane] <= limits[lane]))
 }

@@ -3,7 +3,8 @@
 //! Split the taller tree at its root, of height D. The clusters of the other below D − ε cannot be
 //! torn apart, so they are [`share`](super::share)d out between the two halves, and each half is
 //! then compared with its share, independently. Sorted heights prune, and failures are remembered by
-//! their exact lists of gaps. The stack is explicit, and its size is limited.
+//! their exact lists of gaps. A share that takes too long is dropped for a fresh guess, with twice
+//! the patience, so the search is still complete. The stack is explicit, and its size is limited.
 
 use std::ops::Range;
 
@@ -13,11 +14,14 @@ use super::guess::Ideal;
 use super::share::Shares;
 use super::top::{Level, Tops};
 use crate::gh::probe::{Attempt, Halt, Probe};
-use crate::gh::{Pair, knob, side_by_side};
+use crate::gh::{Pair, side_by_side};
 use crate::vectorized;
 
-/// The most leaves that the stack may hold, counting a leaf once for each level.
-const MAX_STACKED_LEAVES: usize = 32 << 20;
+const MAX_STACK_BYTES: usize = 256 << 20;
+/// Closed frames are kept for their buffers.
+const SPARE_FRAMES: usize = 32;
+/// The steps that a first guess may take, over the square of its leaves (benches/suites/gh.py).
+const PATIENCE: usize = 100;
 /// The memory of failures is emptied once it holds this many gaps.
 const MAX_REMEMBERED_GAPS: usize = 8 << 20;
 
@@ -39,6 +43,8 @@ struct Frame {
     /// The steps that a guess may take, and when this frame or one above it is next due to guess.
     patience: usize,
     due: usize,
+    /// The memory of the shares of this frame and those above it.
+    bytes: usize,
 }
 
 pub struct Splitter {
@@ -54,7 +60,6 @@ pub struct Splitter {
     key: Vec<Level>,
     sorted: [Vec<Level>; 2],
     random: fastrand::Rng,
-    k: [f32; 10],
 }
 
 impl Splitter {
@@ -70,19 +75,6 @@ impl Splitter {
             key: Vec::new(),
             sorted: Default::default(),
             random: fastrand::Rng::with_seed(seed),
-            k: [
-                knob("G0", 1.),
-                knob("G1", 1.),
-                knob("G2", 10.),
-                knob("G3", 3.),
-                knob("G4", 0.5),
-                knob("G5", 0.),
-                knob("G6", 0.),
-                knob("G7", 100.),
-                knob("G8", 2.),
-                knob("G9", 1.),
-            ]
-            .map(|k| k as f32),
         }
     }
 
@@ -126,19 +118,16 @@ impl Splitter {
                     None => continue,
                 }
             }
-            let parts = self.stack_share(top)?;
+            let parts = self.stack_share(top);
             succeeded = self.open(parts, reach, probe)?;
         }
         Ok(succeeded.then(|| std::mem::take(&mut self.pairs)))
     }
 
     /// Copies out the share of a frame's current half, and returns the two.
-    fn stack_share(&mut self, depth: usize) -> Attempt<Parts> {
+    fn stack_share(&mut self, depth: usize) -> Parts {
         let frame = &self.frames[depth];
         let (start, offset) = (self.leaves.len(), frame.parts[1 - frame.tall].start);
-        if start > MAX_STACKED_LEAVES {
-            return Err(Halt::Full);
-        }
         let mut gap = 0;
         for (block, half) in frame.shares.assignment() {
             let block = offset + block.start..offset + block.end;
@@ -151,7 +140,7 @@ impl Splitter {
         }
         let mut parts = [frame.halves[frame.half].clone(), start..self.leaves.len()];
         parts.swap(0, frame.tall);
-        Ok(parts)
+        parts
     }
 
     /// Settles a comparison at once if it can. Otherwise it opens a frame and returns `false`.
@@ -193,20 +182,25 @@ impl Splitter {
         let middle = start + 1 + root.unwrap_or(0);
         let mut halves = [start..middle, middle..end];
         halves.sort_by_key(Range::len);
+        self.frames.truncate(self.depth + SPARE_FRAMES);
         if self.frames.len() == self.depth {
             self.frames.push(Frame::default());
         }
+        let bytes_above = self.frames[..self.depth].last().map_or(0, |parent| parent.bytes);
         let frame = &mut self.frames[self.depth];
         let insides = halves.each_ref().map(|half| &self.gaps[half.start + 1..half.end]);
         let [own, other] =
             [tall, 1 - tall].map(|side| &self.sorted[side][longest - gaps[side].len()..]);
         let level = reach[heights[tall] as usize];
         vectorized!({
-            let ideal = Ideal::new(insides[0], own, other, reach, &self.k);
+            let ideal = Ideal::new(insides[0], own, other, reach);
             frame.shares.reset(insides, gaps[1 - tall], other, level, reach, &ideal);
         });
-        frame.patience =
-            (self.k[7] * ((own.len() + other.len() + 10) as f32).powf(self.k[8])) as usize;
+        frame.patience = PATIENCE * (own.len() + other.len() + 10).pow(2);
+        frame.bytes = bytes_above + frame.shares.bytes();
+        if frame.bytes + 8 * self.leaves.len() > MAX_STACK_BYTES {
+            return Err(Halt::Full);
+        }
         (frame.parts, frame.tall, frame.halves) = (parts, tall, halves);
         (frame.stacked, frame.paired) = (self.leaves.len(), self.pairs.len());
         self.depth += 1;
@@ -219,9 +213,8 @@ impl Splitter {
         let frame = &mut frames[0];
         let due = probe.spent().saturating_add(frame.patience);
         frame.due = above.last().map_or(due, |parent| due.min(parent.due));
-        frame.patience =
-            frame.patience.saturating_add((frame.patience as f32 * self.k[9]) as usize);
-        probe.spend(300 + vectorized!(frame.shares.restart(&mut self.random, &self.k)))
+        frame.patience = frame.patience.saturating_mul(2);
+        probe.spend(300 + vectorized!(frame.shares.restart(&mut self.random)))
     }
 
     fn remember_failure(&mut self, depth: usize, epsilon: f64) {

@@ -1,12 +1,21 @@
 //! Sets of leaves, by position in the leaf order, in which a cluster is a run of bits.
 
-use std::array::from_fn;
 use std::ops::{BitAnd, BitOr, Not, Range};
 
 use crate::gh::ones;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Bits<const W: usize>([u64; W]);
+
+/// `array::from_fn`, which is not always inlined.
+#[inline(always)]
+fn words<const W: usize>(mut word_at: impl FnMut(usize) -> u64) -> [u64; W] {
+    let mut words = [0; W];
+    for (at, word) in words.iter_mut().enumerate() {
+        *word = word_at(at);
+    }
+    words
+}
 
 impl<const W: usize> Bits<W> {
     pub const NONE: Self = Self([0; W]);
@@ -16,17 +25,21 @@ impl<const W: usize> Bits<W> {
         let below = |end: usize, word: usize| {
             !u64::MAX.checked_shl(end.saturating_sub(64 * word) as u32).unwrap_or(0)
         };
-        Self(from_fn(|word| below(range.end, word) & !below(range.start, word)))
+        Self(words(|word| below(range.end, word) & !below(range.start, word)))
     }
 
     #[inline(always)]
     pub fn is_empty(self) -> bool {
-        self.0.iter().fold(0, |any, word| any | word) == 0
+        self == Self::NONE
     }
 
     #[inline(always)]
     pub fn len(self) -> usize {
-        self.0.iter().map(|word| word.count_ones() as usize).sum()
+        let mut len = 0;
+        for word in self.0 {
+            len += word.count_ones() as usize;
+        }
+        len
     }
 
     #[inline(always)]
@@ -37,6 +50,11 @@ impl<const W: usize> Bits<W> {
     #[inline(always)]
     pub fn insert(&mut self, bit: usize) {
         self.0[bit / 64] |= 1 << (bit % 64);
+    }
+
+    #[inline(always)]
+    pub fn insert_if(&mut self, bit: usize, condition: bool) {
+        self.0[bit / 64] |= u64::from(condition) << (bit % 64);
     }
 
     #[inline(always)]
@@ -63,7 +81,7 @@ impl<const W: usize> Bits<W> {
     #[inline(always)]
     pub fn runs_met(self, lasts: Self) -> Self {
         let mut carry = false;
-        Self(from_fn(|word| {
+        Self(words(|word| {
             let inner = !lasts.0[word];
             let sum;
             (sum, carry) = (self.0[word] & inner).carrying_add(inner, carry);
@@ -89,7 +107,7 @@ impl<const W: usize> BitAnd for Bits<W> {
 
     #[inline(always)]
     fn bitand(self, other: Self) -> Self {
-        Self(from_fn(|word| self.0[word] & other.0[word]))
+        Self(words(|word| self.0[word] & other.0[word]))
     }
 }
 
@@ -98,7 +116,7 @@ impl<const W: usize> BitOr for Bits<W> {
 
     #[inline(always)]
     fn bitor(self, other: Self) -> Self {
-        Self(from_fn(|word| self.0[word] | other.0[word]))
+        Self(words(|word| self.0[word] | other.0[word]))
     }
 }
 
@@ -107,6 +125,6 @@ impl<const W: usize> Not for Bits<W> {
 
     #[inline(always)]
     fn not(self) -> Self {
-        Self(self.0.map(|word| !word))
+        Self(words(|word| !self.0[word]))
     }
 }

@@ -14,7 +14,7 @@ use crate::gh::tree::top::Level;
 const LANES: usize = 32;
 
 /// A node of one of the two trees.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub struct Spot {
     pub side: usize,
     pub node: usize,
@@ -158,24 +158,27 @@ impl<'a, const W: usize> Domains<'a, W> {
         }
     }
 
-    /// Drops hosts that miss a child or are too small, until none is left to drop. Fails with a
-    /// node that has no host.
-    pub fn settle(&mut self) -> Result<(), Spot> {
+    /// Drops hosts that miss a child or are too small, until none is left to drop. Tells whether
+    /// every node still has one.
+    pub fn settle(&mut self) -> bool {
         while self.sides.iter().any(|side| !side.stale.is_empty()) {
             for side in 0..2 {
                 while let Some(stale) = self.sides[side].stale.first() {
-                    self.revise(Spot { side, node: self.sides[side].shape.n_leaves + stale })?;
+                    if !self.revise(Spot { side, node: self.sides[side].shape.n_leaves + stale }) {
+                        return false;
+                    }
                     self.sides[side].stale.remove(stale);
                 }
             }
         }
-        Ok(())
+        true
     }
 
-    fn revise(&mut self, spot: Spot) -> Result<(), Spot> {
+    fn revise(&mut self, spot: Spot) -> bool {
         let side = &self.sides[spot.side];
         let (ends, demand) = (side.host_ends[spot.node], side.demands[spot.node]);
-        let [a, b] = side.shape.nodes[spot.node].children.map(|child| side.domains[child].partners);
+        let [a, b] = side.shape.nodes[spot.node].children;
+        let (a, b) = (side.domains[a].partners, side.domains[b].partners);
         let mut partners = a | b;
         let mut hosts = a.runs_met(ends) & b.runs_met(ends);
         self.steps += 10 * W;
@@ -188,7 +191,7 @@ impl<'a, const W: usize> Domains<'a, W> {
             });
         }
         if hosts.is_empty() {
-            return Err(spot);
+            return false;
         }
         let dropped = partners.runs_met(ends) & !hosts;
         if !dropped.is_empty() {
@@ -200,7 +203,7 @@ impl<'a, const W: usize> Domains<'a, W> {
             let domain = self.edit(spot);
             (domain.partners, domain.hosts) = (partners, hosts);
         }
-        Ok(())
+        true
     }
 }
 

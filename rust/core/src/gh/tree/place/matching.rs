@@ -3,6 +3,8 @@
 //! A matching that shows this to be possible is repaired as domains shrink. Clusters that between
 //! them use up all their candidates (a Hall set) get those to themselves, after Régin.
 
+use std::ops::Range;
+
 use super::bits::Bits;
 use super::domains::{Domains, Spot};
 
@@ -11,15 +13,17 @@ const FREE: usize = usize::MAX;
 pub struct Matching<const W: usize> {
     side: usize,
     /// The highest nodes that are at most ε high, in leaf order.
-    pub classes: Vec<usize>,
+    classes: Vec<usize>,
     /// For each leaf, and for the end, how many classes start before it.
-    pub classes_before: Vec<usize>,
-    pub partners: Vec<usize>,
+    classes_before: Vec<usize>,
+    partners: Vec<usize>,
     owners: Vec<usize>,
     free: Bits<W>,
     /// In an augmenting search, the class from which each leaf was reached.
     reached_from: Vec<usize>,
     queue: Vec<usize>,
+    /// The unfinished components: their leaves, and the partners that their owners could take.
+    path: Vec<(Bits<W>, Bits<W>)>,
 }
 
 impl<const W: usize> Matching<W> {
@@ -43,6 +47,7 @@ impl<const W: usize> Matching<W> {
             free: Bits::run(0..m),
             reached_from: vec![0; m],
             queue: Vec::new(),
+            path: Vec::new(),
         };
         for class in 0..matching.classes.len() {
             let favourite = favourites[nodes[matching.classes[class]].leaves.start];
@@ -59,26 +64,25 @@ impl<const W: usize> Matching<W> {
         Spot { side: self.side, node: self.classes[class] }
     }
 
-    /// Matches every class, or fails with one that cannot be.
-    pub fn repair(&mut self, domains: &mut Domains<W>) -> Result<(), Spot> {
+    /// The partners of the classes that hold some leaves.
+    #[inline(always)]
+    pub fn partners_of(&self, leaves: &Range<usize>) -> &[usize] {
+        &self.partners[self.classes_before[leaves.start + 1] - 1..self.classes_before[leaves.end]]
+    }
+
+    /// Tells whether every class can be matched.
+    pub fn repair(&mut self, domains: &mut Domains<W>) -> bool {
         domains.steps += 2 * self.classes.len();
-        let mut has_lost = false;
+        let own = &domains.sides[self.side].domains;
         for class in 0..self.classes.len() {
             let partner = self.partners[class];
-            if partner != FREE
-                && !domains.sides[self.side].domains[self.classes[class]].partners.contains(partner)
-            {
+            if partner != FREE && !own[self.classes[class]].partners.contains(partner) {
                 (self.partners[class], self.owners[partner]) = (FREE, FREE);
                 self.free.insert(partner);
             }
-            has_lost |= self.partners[class] == FREE;
         }
-        for class in (0..self.classes.len()).take_while(|_| has_lost) {
-            if self.partners[class] == FREE && !self.augment(class, domains) {
-                return Err(self.spot(class));
-            }
-        }
-        Ok(())
+        (0..self.classes.len())
+            .all(|class| self.partners[class] != FREE || self.augment(class, domains))
     }
 
     fn augment(&mut self, start: usize, domains: &mut Domains<W>) -> bool {
@@ -116,14 +120,17 @@ impl<const W: usize> Matching<W> {
         loop {
             let before = self.queue.len();
             domains.steps += before * W;
-            self.queue.retain(|&class| {
-                let spot = Spot { side: self.side, node: self.classes[class] };
-                let is_tight = (domains.partners(spot) & spare).is_empty();
-                if !is_tight {
-                    spare.insert(self.partners[class]);
-                }
-                is_tight
-            });
+            let own = &domains.sides[self.side].domains;
+            let (mut tight, mut gained) = (0, spare);
+            for at in 0..before {
+                let class = self.queue[at];
+                let is_tight = (own[self.classes[class]].partners & spare).is_empty();
+                gained.insert_if(self.partners[class], !is_tight);
+                self.queue[tight] = class;
+                tight += usize::from(is_tight);
+            }
+            self.queue.truncate(tight);
+            spare = gained;
             if self.queue.is_empty() {
                 return false;
             } else if self.queue.len() == before {
@@ -135,6 +142,44 @@ impl<const W: usize> Matching<W> {
             if !(domains.partners(self.spot(class)) & !spare).is_empty() {
                 domains.restrict(self.spot(class), spare);
                 has_changed = true;
+            }
+        }
+        self.separate_hall_sets(spare, domains) | has_changed
+    }
+
+    /// Among the leaves that are not spare, partners can only be passed round in cycles. This finds
+    /// the strongly connected components (by Gabow's method), and keeps each to itself.
+    fn separate_hall_sets(&mut self, spare: Bits<W>, domains: &mut Domains<W>) -> bool {
+        let mut unseen = Bits::run(0..self.owners.len()) & !spare;
+        let (mut open, mut has_changed) = (Bits::NONE, false);
+        while let Some(root) = unseen.first() {
+            let mut next = Some(root);
+            loop {
+                if let Some(leaf) = next {
+                    unseen.remove(leaf);
+                    open.insert(leaf);
+                    domains.steps += 4 * W;
+                    self.path.push((
+                        Bits::run(leaf..leaf + 1),
+                        domains.partners(self.spot(self.owners[leaf])),
+                    ));
+                }
+                let Some((mut leaves, mut wanted)) = self.path.pop() else { break };
+                while !(wanted & open & !leaves).is_empty()
+                    && let Some(below) = self.path.pop()
+                {
+                    (leaves, wanted) = (leaves | below.0, wanted | below.1);
+                }
+                next = (wanted & unseen).first();
+                if next.is_some() {
+                    self.path.push((leaves, wanted));
+                    continue;
+                }
+                open = open & !leaves;
+                if wanted != leaves {
+                    has_changed = true;
+                    leaves.for_each(|leaf| domains.restrict(self.spot(self.owners[leaf]), leaves));
+                }
             }
         }
         has_changed

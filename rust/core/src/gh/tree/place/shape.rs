@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use crate::gh::tree::top::Level;
 
-#[derive(Clone)]
 pub struct Node {
     pub leaves: Range<usize>,
     pub level: Level,
@@ -13,7 +12,6 @@ pub struct Node {
     pub parent: usize,
 }
 
-#[derive(Clone)]
 pub struct Shape {
     pub n_leaves: usize,
     pub nodes: Vec<Node>,
@@ -21,19 +19,19 @@ pub struct Shape {
 
 impl Shape {
     pub fn new(gaps: &[Level]) -> Self {
-        let n_leaves = gaps.len();
+        let n_leaves = gaps.len() + 1;
         let leaf = |at| Node { leaves: at..at + 1, level: 0, children: [at; 2], parent: at };
         let mut nodes: Vec<Node> = (0..n_leaves).map(leaf).collect();
         // Valid at the two ends of each cluster so far.
         let mut clusters: Vec<usize> = (0..n_leaves).collect();
         let mut order: Vec<usize> = (1..n_leaves).collect();
-        order.sort_by_key(|&at| gaps[at]);
+        order.sort_by_key(|&at| gaps[at - 1]);
         for at in order {
             let (children, parent) = ([clusters[at - 1], clusters[at]], nodes.len());
             let leaves = nodes[children[0]].leaves.start..nodes[children[1]].leaves.end;
             (clusters[leaves.start], clusters[leaves.end - 1]) = (parent, parent);
             children.iter().for_each(|&child| nodes[child].parent = parent);
-            nodes.push(Node { leaves, level: gaps[at], children, parent });
+            nodes.push(Node { leaves, level: gaps[at - 1], children, parent });
         }
         Self { n_leaves, nodes }
     }
