@@ -128,6 +128,14 @@ def races(seed: int) -> Iterator[Race]:
             peer,
             "cKDTree" if peer is hausdorff_by_tree else "SciPy directed_hausdorff",
         )
+    yield race(
+        "hausdorff distance: 20,000×32 and a noisy copy",
+        lambda: ((a := uniform(20_000, 32, seed)), a[::-1] + 0.003 * gaussian(20_000, 32, seed)),
+        lambda sets: theory.hausdorff_distance(*sets),
+        close,
+        hausdorff_by_tree,
+        "cKDTree",
+    )
     for n, d, count in [(300_000, 3, 1000), (20_000, 128, 500)]:
         yield race(
             f"subsample: {count:,} landmarks of blobs {n:,}×{d}",

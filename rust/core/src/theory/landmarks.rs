@@ -4,14 +4,14 @@
 //! sampled on its own, in the same way, until its best is no farther than the rest were. Only then
 //! is the rest measured, against a whole batch of landmarks at the speed of tiles. For k landmarks
 //! that is a little over n·k distances, and it does not rely on the triangle inequality. Under
-//! a norm it is fewer: points stand in canonical order, so a tile is a thin slab along the first
+//! a norm on few columns it is fewer: in canonical order a tile is a thin slab along the first
 //! coordinate, and it skips the landmarks that are too far along that one.
 
 use super::Space;
 use super::random::Draws;
-use super::space::{by_rank, largest};
-use crate::space::points::{RealMetric, Reals};
+use super::space::{by_rank, gather, largest, points_like};
 use crate::runtime::{Job, parallel};
+use crate::space::points::{RealMetric, Reals};
 use crate::{Result, vectorized};
 
 /// A pool this small takes its landmarks one by one.
@@ -21,6 +21,8 @@ const SAMPLE: usize = 64;
 const PART: usize = 8;
 /// Points that one thread sifts at a time.
 const SIFTED: usize = 1 << 15;
+/// With more columns, one of them rules out too little to pay for a sorted copy ("subsample").
+const SLAB_COLUMNS: usize = 6;
 /// Far more than a computed norm can fall short of one coordinate's difference, relatively.
 const ROUNDING: f64 = 1e-6;
 
@@ -36,17 +38,27 @@ pub struct Landmarks {
 /// Takes landmarks until there are `count`, or every point is within `radius` of one. Among equally
 /// far points the one of lowest rank is taken.
 pub fn pick(space: Space, rank: &[u32], count: usize, radius: f64, job: &Job) -> Result<Landmarks> {
-    let n = space.n_points();
-    let first_column = first_column(space, job)?;
-    let rows = if first_column.is_empty() { (0..n as u32).collect() } else { by_rank(rank) };
-    let mut pool = Pool::new(rows, vec![f64::INFINITY; n]);
-    let count = count.clamp(1, n);
-    let mut picker = Picker { space, rank, first_column, count, picked: Vec::new(), job };
-    job.begin("landmarks", picker.count);
-    picker.drain(&mut pool, (radius.abs().min(f64::MAX).to_bits() + 1, 0))?;
-    let mut nearest = vec![0; n];
-    pool.rows.iter().zip(pool.nearest).for_each(|(&row, landmark)| nearest[row as usize] = landmark);
-    Ok(Landmarks { rows: picker.picked, nearest, radius: largest(&pool.distances) })
+    use RealMetric::{Chebyshev, Cityblock, Euclidean, Minkowski};
+    let count = count.clamp(1, space.n_points());
+    let has_slabs = |reals: &&Reals| {
+        matches!(reals.metric(), Euclidean | Cityblock | Chebyshev | Minkowski(_))
+            && reals.n_columns() <= SLAB_COLUMNS
+    };
+    let (Space::Points(points), Some(reals)) = (space, space.reals().filter(has_slabs)) else {
+        return Picker { space, rank, first_column: &[], count, picked: Vec::new(), job }
+            .run(radius);
+    };
+    let (order, all) = (by_rank(rank), Vec::from_iter(0..rank.len() as u32));
+    let values = gather(points, &order)?;
+    let first_column = &Vec::from_iter(values.iter().copied().step_by(reals.n_columns()));
+    let space = Space::Points(&points_like(reals, &values, job)?);
+    let sorted =
+        Picker { space, rank: &all, first_column, count, picked: Vec::new(), job }.run(radius)?;
+    Ok(Landmarks {
+        rows: sorted.rows.iter().map(|&place| order[place as usize]).collect(),
+        nearest: rank.iter().map(|&place| sorted.nearest[place as usize]).collect(),
+        radius: sorted.radius,
+    })
 }
 
 /// The larger is picked first: the bits of the distance, then the rank reversed.
@@ -67,13 +79,22 @@ impl Pool {
 struct Picker<'a> {
     space: Space<'a>,
     rank: &'a [u32],
-    first_column: Vec<f64>,
+    /// Each point's first coordinate, if they ascend and the distance is a norm. Otherwise empty.
+    first_column: &'a [f64],
     count: usize,
     picked: Vec<u32>,
     job: &'a Job,
 }
 
 impl Picker<'_> {
+    fn run(mut self, radius: f64) -> Result<Landmarks> {
+        let n = self.space.n_points();
+        let mut pool = Pool::new((0..n as u32).collect(), vec![f64::INFINITY; n]);
+        self.job.begin("landmarks", self.count);
+        self.drain(&mut pool, (radius.abs().min(f64::MAX).to_bits() + 1, 0))?;
+        Ok(Landmarks { rows: self.picked, nearest: pool.nearest, radius: largest(&pool.distances) })
+    }
+
     #[inline]
     fn priority(&self, pool: &Pool, at: usize) -> Priority {
         (pool.distances[at].to_bits(), !self.rank[pool.rows[at] as usize])
@@ -164,20 +185,6 @@ impl Picker<'_> {
     fn place(&self, row: u32) -> f64 {
         self.first_column.get(row as usize).copied().unwrap_or(0.0)
     }
-}
-
-/// Each point's first coordinate, if the distance is a norm of the difference. Otherwise nothing.
-fn first_column(space: Space, job: &Job) -> Result<Vec<f64>> {
-    use RealMetric::{Chebyshev, Cityblock, Euclidean, Minkowski};
-    let is_norm =
-        |reals: &&Reals| matches!(reals.metric(), Euclidean | Cityblock | Chebyshev | Minkowski(_));
-    let Some(reals) = space.reals().filter(is_norm) else { return Ok(Vec::new()) };
-    let (mut values, n) = (vec![0.0; reals.n_columns()], space.n_points() as u32);
-    let first = |row: u32| {
-        reals.load(&[row], &mut values);
-        job.check().map(|()| values[0])
-    };
-    (0..n).map(first).collect()
 }
 
 fn lower(distances: &mut [f64], nearest: &mut [u32], measured: &[f64], landmark: usize) {

@@ -181,7 +181,14 @@ pub(super) fn gather(points: &Points, rows: &[u32]) -> Result<Buffer<f64>> {
     Ok(values)
 }
 
-/// The tree of other rows with the columns and the metric of `reals`.
+/// Other rows with the columns and the metric of `reals`.
+pub(super) fn points_like<'a>(reals: &Reals, values: &'a [f64], job: &Job) -> Result<Points<'a>> {
+    let table =
+        Table::new(Values::F64(values), values.len() / reals.n_columns(), reals.n_columns())?;
+    Points::new(table, Metric::Real(reals.metric()), job)
+}
+
+/// The tree of such rows.
 pub(super) fn tree_of_values(
     values: &[f64],
     reals: &Reals,
@@ -189,8 +196,7 @@ pub(super) fn tree_of_values(
     settings: &Settings,
     job: &Job,
 ) -> Result<Dendrogram> {
-    let table = Table::new(Values::F64(values), labels.len(), reals.n_columns())?;
-    let points = Points::new(table, Metric::Real(reals.metric()), job)?;
+    let points = points_like(reals, values, job)?;
     let (merges, rank) = cluster::points::merges(&points, settings, Some(labels), job)?;
     Dendrogram::from_merges(&merges, settings, Some(&rank), job)
 }
@@ -198,6 +204,11 @@ pub(super) fn tree_of_values(
 /// Distances are not negative, so their bits order as they do, and those vectorise.
 pub(super) fn largest(distances: &[f64]) -> f64 {
     f64::from_bits(vectorized!(distances.iter().fold(0, |a, b| b.to_bits().max(a))))
+}
+
+pub(super) fn smallest(distances: &[f64]) -> f64 {
+    let infinity = f64::INFINITY.to_bits();
+    f64::from_bits(vectorized!(distances.iter().fold(infinity, |a, b| b.to_bits().min(a))))
 }
 
 /// The point at each rank.

@@ -3,20 +3,23 @@
 //! A point is settled as soon as any neighbour is within the largest distance proved so far, the
 //! early break of Taha and Hanbury (2015). Here all open points meet batches of the other set, in
 //! tiles, and the few that look farthest are finished first to raise that bound. When the sets
-//! overlap in few dimensions, too many stay open, and a k-d tree takes over.
+//! overlap in few dimensions, too many stay open, and a k-d tree takes over. In more dimensions,
+//! sets that are near copies of each other look for their twins first.
 
 mod spatial;
+mod twins;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Space;
 use super::random::Draws;
+use super::space::smallest;
 use crate::runtime::{Job, parallel};
 use crate::space::points::{Points, TILE_ROWS};
-use crate::{Error, Result, vectorized};
+use crate::{Error, Result};
 
-const FIRST_BATCH: usize = 16;
+const FIRST_BATCH: usize = 32;
 /// Points that one thread streams past a panel at a time.
 const RUN: usize = 1024;
 /// Finishing a tile of points costs about this many distances for each point of the other set.
@@ -27,8 +30,6 @@ const ROW_COST: usize = 30;
 const STUCK: usize = 8;
 /// A k-d tree costs about this many distances a point ("hausdorff distance").
 const TREE_COST: usize = 300;
-/// Under this many pairs, tiles are quick whatever the data.
-const FEW_PAIRS: usize = 1 << 20;
 
 /// Between the first `split` points and the rest. `is_directed` measures only from the former.
 pub fn distance(points: &Points, split: usize, is_directed: bool, job: &Job) -> Result<f64> {
@@ -36,14 +37,15 @@ pub fn distance(points: &Points, split: usize, is_directed: bool, job: &Job) -> 
     if !(1..n).contains(&split) {
         return Err(Error::invalid("each set needs at least one point"));
     }
-    let has_tree = split * (n - split) > FEW_PAIRS && spatial::suits(points);
-    let budget = has_tree.then_some(TREE_COST * n);
+    let budget = spatial::suits(points).then_some(TREE_COST * n);
     let mut search = Search { space: Space::Points(points), bound: 0.0, budget, job };
     let sets = [0..split as u32, split as u32..n as u32];
-    let ways = if is_directed { 1 } else { 2 };
-    for from in 0..ways {
+    // The larger set tends to hold the farthest point, whose bound then settles the smaller.
+    let larger = usize::from(n - split > split);
+    let ways: &[usize] = if is_directed { &[0] } else { &[larger, 1 - larger] };
+    for (done, &from) in ways.iter().enumerate() {
         if !search.sweep(&sets[from], &sets[1 - from])? {
-            return Ok(spatial::distance(points, split, from..ways, job)?.max(search.bound));
+            return Ok(spatial::distance(points, split, &ways[done..], job)?.max(search.bound));
         }
     }
     Ok(search.bound)
@@ -69,10 +71,12 @@ impl Search<'_> {
         while !open.is_empty() {
             let is_first = batch == FIRST_BATCH;
             batch = if open.len() <= FINISH_COST { rest.len() } else { batch.min(rest.len()) };
-            if let Some(budget) = &mut self.budget {
+            if let Some(budget) = &mut self.budget
+                && open.len() * rest.len() > TREE_COST * self.space.n_points()
+            {
                 let is_stuck = !is_first && open.len() > from.len() - from.len() / STUCK;
                 match budget.checked_sub(open.len() * (batch + ROW_COST)) {
-                    Some(left) if !is_stuck || open.len() * rest.len() < left => *budget = left,
+                    Some(left) if !is_stuck => *budget = left,
                     _ => return Ok(false),
                 }
             }
@@ -90,6 +94,13 @@ impl Search<'_> {
             }
             batch *= 2;
             if is_first || open.len() * batch > FINISH_COST * rest.len() {
+                self.finish_farthest(&open, &mut least, rest)?;
+            }
+            if is_first
+                && self.budget.is_none()
+                && twins::are_likely(&least, rest.len(), self.bound)
+            {
+                twins::meet(self.space, &open, &mut least, rest, self.bound, self.job)?;
                 self.finish_farthest(&open, &mut least, rest)?;
             }
             let mut is_open = least.iter().map(|&distance| distance > self.bound);
@@ -123,8 +134,7 @@ impl Search<'_> {
         let tasks = panels.flat_map(|columns| runs.clone().map(move |run| (columns, run)));
         parallel::for_each(tasks, |(columns, (rows, least))| {
             self.space.gauge(columns)?.measure(rows, self.job, |at, distances| {
-                let nearest =
-                    vectorized!(distances.iter().fold(u64::MAX, |a, b| b.to_bits().min(a)));
+                let nearest = smallest(distances).to_bits();
                 if nearest < least[at].load(Relaxed) {
                     least[at].fetch_min(nearest, Relaxed);
                 }

@@ -26,7 +26,7 @@ pub fn suits(points: &Points) -> bool {
 }
 
 /// For points that it [`suits`]. It measures from the sets numbered in `ways`.
-pub fn distance(points: &Points, split: usize, ways: Range<usize>, job: &Job) -> Result<f64> {
+pub fn distance(points: &Points, split: usize, ways: &[usize], job: &Job) -> Result<f64> {
     let reals = points.reals().expect("the points suit a k-d tree");
     let (all, d) = (Vec::from_iter(0..points.n_points() as u32), reals.n_columns());
     let mut coordinates = Buffer::zeroed(all.len() * d, "a float64 copy of the observations")?;
@@ -88,7 +88,7 @@ impl<'a> Index<'a> {
     }
 
     /// A point and its nearest in the other set, as far apart as can be. None if that is 0.
-    fn farthest(&self, term: impl Term, ways: Range<usize>, job: &Job) -> Result<Option<[u32; 2]>> {
+    fn farthest(&self, term: impl Term, ways: &[usize], job: &Job) -> Result<Option<[u32; 2]>> {
         let bound = AtomicU64::new(0);
         // In random order, the bound is soon near its last value.
         let mut blocks = self.tree.blocks().to_vec();
@@ -97,7 +97,7 @@ impl<'a> Index<'a> {
         let step = |(best, pending): &mut (Option<(u64, [u32; 2])>, Vec<_>), leaves| {
             let mut room = [0; LANES];
             for leaf in leaves {
-                for set in ways.clone() {
+                for &set in ways {
                     for &point in self.members(leaf as u32, set, &mut room) {
                         let enough = f64::from_bits(bound.load(Relaxed));
                         let query = Query { row: self.rows.row(point), set: 1 - set, enough };
