@@ -62,11 +62,12 @@ def example_3() -> Figure:
     print(
         f"  over 120 orders, SciPy gives {len(pairwise)} different trees, ultralink {len(invariant)}"
     )
-    trees = {
-        f"SciPy, tree {k + 1}: {n} orders": t for k, (t, n) in enumerate(pairwise.items())
-    }
+    trees = {f"SciPy, tree {k + 1}: {n} orders": t for k, (t, n) in enumerate(pairwise.items())}
     trees |= {f"ultralink: all {n} orders": tree for tree, n in invariant.items()}
-    return draw_trees("Example 3: complete linkage, a pair at a time (Figure 7) and with ties merged (Figure 8)", [trees])
+    return draw_trees(
+        "Example 3: complete linkage, a pair at a time (Figure 7) and with ties merged (Figure 8)",
+        [trees],
+    )
 
 
 def figure_13() -> Figure:

@@ -19,7 +19,7 @@ use crate::runtime::{Job, parallel};
 use crate::space::points::{Points, TILE_ROWS};
 use crate::{Error, Result};
 
-const FIRST_BATCH: usize = 32;
+const FIRST_BATCH: usize = 16;
 /// Points that one thread streams past a panel at a time.
 const RUN: usize = 1024;
 /// Finishing a tile of points costs about this many distances for each point of the other set.
@@ -96,10 +96,8 @@ impl Search<'_> {
             if is_first || open.len() * batch > FINISH_COST * rest.len() {
                 self.finish_farthest(&open, &mut least, rest)?;
             }
-            if is_first
-                && self.budget.is_none()
-                && twins::are_likely(&least, rest.len(), self.bound)
-            {
+            let has_tree = self.budget.is_some();
+            if is_first && !has_tree && twins::are_likely(&least, rest.len(), self.bound) {
                 twins::meet(self.space, &open, &mut least, rest, self.bound, self.job)?;
                 self.finish_farthest(&open, &mut least, rest)?;
             }

@@ -9,8 +9,8 @@ use crate::space::points::Reals;
 use crate::theory::random::Draws;
 use crate::theory::space::{Space, smallest};
 
-const RUN: usize = 128;
-const WIDTH: usize = 64;
+const RUN: usize = 64;
+const WIDTH: usize = 32;
 /// A neighbour within this many times the bound is taken for the twin.
 const MARGIN: f64 = 2.0;
 /// Against fewer points, sorting costs more than it saves.
