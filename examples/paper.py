@@ -60,7 +60,7 @@ def example_3() -> Figure:
         ] += 1
         invariant[tree_of(shuffled, "complete", names[order])] += 1
     print(
-        f"  over 120 orders, SciPy gives {len(pairwise)} different trees, ultralink {len(invariant)}"
+        f"  in 120 orders SciPy gives {len(pairwise)} different trees, ultralink {len(invariant)}"
     )
     trees = {f"SciPy, tree {k + 1}: {n} orders": t for k, (t, n) in enumerate(pairwise.items())}
     trees |= {f"ultralink: all {n} orders": tree for tree, n in invariant.items()}
@@ -85,7 +85,7 @@ def figure_13() -> Figure:
 
 
 def chaining(n: int = 8, noise: float = 0.1) -> Figure:
-    """Single linkage cannot tell a line from a simplex, and Remark 16 says that noise can't help."""
+    """Single linkage cannot tell a line from a simplex, even under noise (Remark 16)."""
     rng = np.random.default_rng(0)
     spaces = {
         f"line $L_{n}$": ul.pdist(np.arange(n)),
@@ -98,9 +98,7 @@ def chaining(n: int = 8, noise: float = 0.1) -> Figure:
     }
     same, apart = len(set(exact.values())) == 1, ul.cophenetic_distance(*noisy.values())
     print(f"  one tree for both: {same}; with noise {noise} they differ by {apart:.3f}")
-    title = (
-        f"Chaining: one single-linkage tree, and with noise {apart:.2f} apart (at most {2 * noise})"
-    )
+    title = f"Chaining: the same tree, and with noise {apart:.2f} apart (at most {2 * noise})"
     return draw_trees(title, [exact | noisy])
 
 

@@ -261,7 +261,7 @@ def test_tie_report(distances, method, rng):
 @pytest.mark.parametrize("method", METHODS)
 def test_tie_report_on_children_larger_than_a_tile(method):
     blob = np.random.default_rng(0).integers(2**20, size=(400, 2)) / 2**20
-    points = np.concatenate([blob + [100 * step, 0] for step in range(3)])
+    points = np.concatenate([np.add(blob, [100 * step, 0]) for step in range(3)])
     report = theory.tie_report(ul.cluster(points, method), points)
     assert report.nodes[-1] == len(report.tree.heights) - 1
     check_report(report, squareform(pdist(points)))

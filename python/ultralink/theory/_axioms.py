@@ -124,7 +124,7 @@ def check_axioms(
     ties: str = "merge",
     rtol: float = 1e-6,
 ) -> AxiomReport:
-    """Search small metric spaces for a violation of Theorem 18's conditions, or of order invariance.
+    """Search small metric spaces for a breach of Theorem 18's conditions or of order invariance.
 
     For any linkage. By the theorem, single linkage is the only method for which
 

@@ -80,7 +80,10 @@ def _cluster(
         loops = np.flatnonzero(links.row == links.col)
         _check(lengths, loops, network.dtype, lambda at: (links.row[at], links.col[at]))
     else:
-        lengths, ends = np.require(_input.as_float64(network), requirements="CA").ravel(), None
+        lengths, ends = (
+            np.require(_input.as_float64(network), requirements=["C", "A"]).ravel(),
+            None,
+        )
         _check(lengths, np.arange(n) * (n + 1), network.dtype, lambda at: divmod(at, n))
     if rtol is None:
         rtol = _FLOAT32_RTOL if network.dtype == np.float32 else _RTOL

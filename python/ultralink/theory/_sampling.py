@@ -34,7 +34,7 @@ def failure_probability(n: int, mass: Mass, *, accuracy: float, gap: float) -> f
 
 
 def sample_size(mass: Mass, *, accuracy: float, probability: float, gap: float) -> int:
-    """How many random points bring the tree within `accuracy` of the limit tree, with `probability`.
+    """How many random points bring the tree within `accuracy` of the limit, with `probability`.
 
     Single linkage only. This is Corollary 31: the least n whose `failure_probability` is at most
     ``1 - probability``. The bound is loose, and far fewer points often do.

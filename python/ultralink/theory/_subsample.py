@@ -29,7 +29,7 @@ class Subsample:
     rows : ndarray of shape (k,)
         The landmarks, in the order of their choice.
     nearest : ndarray of shape (n,)
-        For each row, the leaf of its nearest landmark. So ``tree.cut(h)[nearest]`` clusters all rows.
+        For each row, its nearest landmark's leaf. So ``tree.cut(h)[nearest]`` clusters all rows.
     radius : float
         The largest distance from a row to its nearest landmark.
     bound : float

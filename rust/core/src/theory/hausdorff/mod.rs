@@ -38,7 +38,8 @@ pub fn distance(points: &Points, split: usize, is_directed: bool, job: &Job) -> 
         return Err(Error::invalid("each set needs at least one point"));
     }
     let budget = spatial::suits(points).then_some(TREE_COST * n);
-    let mut search = Search { space: Space::Points(points), bound: 0.0, budget, job };
+    let mut search =
+        Search { space: Space::Points(points), bound: 0.0, budget, twins: Vec::new(), job };
     let sets = [0..split as u32, split as u32..n as u32];
     // The larger set tends to hold the farthest point, whose bound then settles the smaller.
     let larger = usize::from(n - split > split);
@@ -57,6 +58,8 @@ struct Search<'a> {
     bound: f64,
     /// How many more distances are cheaper than a k-d tree, if there can be one.
     budget: Option<usize>,
+    /// Points of the set last searched, each with its distance to some point of the other.
+    twins: Vec<(u32, f64)>,
     job: &'a Job,
 }
 
@@ -64,6 +67,11 @@ impl Search<'_> {
     /// Raises the bound to the distance from one set to the other. False if it gives way to a tree.
     fn sweep(&mut self, from: &Range<u32>, to: &Range<u32>) -> Result<bool> {
         let mut open: Vec<u32> = from.clone().collect();
+        if !self.twins.is_empty() {
+            let settled = self.twins.drain(..).filter(|&(_, distance)| distance <= self.bound);
+            settled.for_each(|(point, _)| open[(point - from.start) as usize] = u32::MAX);
+            open.retain(|&point| point != u32::MAX);
+        }
         let mut least = vec![f64::INFINITY; open.len()];
         // Only the part that all open points meet has to be in random order.
         let mut others: Vec<u32> = to.clone().collect();
@@ -98,7 +106,8 @@ impl Search<'_> {
             }
             let has_tree = self.budget.is_some();
             if is_first && !has_tree && twins::are_likely(&least, rest.len(), self.bound) {
-                twins::meet(self.space, &open, &mut least, rest, self.bound, self.job)?;
+                self.twins =
+                    twins::meet(self.space, &open, &mut least, rest, self.bound, self.job)?;
                 self.finish_farthest(&open, &mut least, rest)?;
             }
             let mut is_open = least.iter().map(|&distance| distance > self.bound);

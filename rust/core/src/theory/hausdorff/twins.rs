@@ -22,7 +22,8 @@ pub fn are_likely(least: &[f64], others: usize, bound: f64) -> bool {
     others >= MIN_OTHERS && far > RUN && 2 * far > least.len()
 }
 
-/// Lowers `least`, which has one entry for each of `rows`, by distances to `others`.
+/// Lowers `least`, which has one entry for each of `rows`, by distances to `others`. Returns the
+/// twins found among those, each with its distance.
 pub fn meet(
     space: Space,
     rows: &[u32],
@@ -30,21 +31,26 @@ pub fn meet(
     others: &[u32],
     bound: f64,
     job: &Job,
-) -> Result<()> {
-    let Some(reals) = space.reals() else { return Ok(()) };
+) -> Result<Vec<(u32, f64)>> {
+    let Some(reals) = space.reals() else { return Ok(Vec::new()) };
     let (own, theirs) = (project(reals, rows, job)?, project(reals, others, job)?);
     let columns: Vec<u32> = theirs.iter().map(|&(_, at)| others[at]).collect();
     let panels: Vec<&[u32]> = columns.chunks(WIDTH).collect();
     let found = parallel::map(own.chunks(RUN), |run| {
         let home = theirs.partition_point(|other| other.0 < run[run.len() / 2].0) / WIDTH;
         let mut seeking: Vec<(usize, f64)> = run.iter().map(|&(_, at)| (at, least[at])).collect();
-        let mut found = Vec::with_capacity(run.len());
+        let (mut found, mut twins) = (Vec::with_capacity(run.len()), Vec::new());
         let outwards =
             (0..=panels.len()).flat_map(|step| [home + step, home.wrapping_sub(step + 1)]);
         for panel in outwards.filter_map(|at| panels.get(at)) {
             let seekers: Vec<u32> = seeking.iter().map(|&(at, _)| rows[at]).collect();
             space.gauge(panel)?.measure(&seekers, job, |at, distances| {
-                seeking[at].1 = seeking[at].1.min(smallest(distances));
+                let nearest = smallest(distances);
+                seeking[at].1 = seeking[at].1.min(nearest);
+                if nearest <= MARGIN * bound {
+                    let lane = distances.iter().position(|&distance| distance == nearest);
+                    twins.extend(lane.map(|lane| (panel[lane], nearest)));
+                }
             })?;
             found.extend(seeking.extract_if(.., |&mut (_, distance)| distance <= MARGIN * bound));
             if seeking.is_empty() {
@@ -52,10 +58,11 @@ pub fn meet(
             }
         }
         found.append(&mut seeking);
-        Ok(found)
+        Ok((found, twins))
     })?;
+    let (found, twins): (Vec<_>, Vec<_>) = found.into_iter().unzip();
     found.into_iter().flatten().for_each(|(at, distance)| least[at] = distance);
-    Ok(())
+    Ok(twins.concat())
 }
 
 /// The places in `rows`, each with its position along a fixed direction, in ascending order.

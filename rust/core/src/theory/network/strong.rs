@@ -78,7 +78,7 @@ impl Hierarchy<'_> {
         }
 
         let mut len = middle - first_above;
-        for at in len..above.len() {
+        for at in middle - first_above..above.len() {
             let link = above[at];
             above[len] = link;
             len += usize::from(self.parts.find(link.from) != self.parts.find(link.to));
@@ -153,7 +153,7 @@ impl Graph {
                     marks[point as usize] = visits;
                     path.push((point, visits, starts[point as usize]));
                     waiting.push(point);
-                    if visits as usize % CHECKED_STEPS == 0 {
+                    if (visits as usize).is_multiple_of(CHECKED_STEPS) {
                         job.check()?;
                     }
                 }
