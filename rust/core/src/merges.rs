@@ -62,6 +62,32 @@ impl Merges {
         }
     }
 
+    /// Continues with the merges of `top`, whose leaf `i` is the node `roots[i]`.
+    pub fn graft(&mut self, top: &Self, roots: &[Node]) {
+        let shift = (self.parents.len() - roots.len()) as Node;
+        let mut parents = top.parents.iter().map(|&parent| parent.saturating_add(shift));
+        roots
+            .iter()
+            .zip(&mut parents)
+            .for_each(|(&root, parent)| self.parents[root as usize] = parent);
+        self.parents.extend(parents);
+        self.values.extend(&top.values);
+    }
+
+    /// The same forest, made in the order of `turns`, which lists every merged node after its children.
+    pub fn reordered(&self, turns: &[Node]) -> Self {
+        let n = self.n_leaves();
+        let mut names: Vec<Node> = (0..self.parents.len() as Node).collect();
+        (n as Node..).zip(turns).for_each(|(name, &node)| names[node as usize] = name);
+        let parent = |node: Node| {
+            names.get(self.parents[node as usize] as usize).map_or(NO_PARENT, |&name| name)
+        };
+        Self {
+            parents: (0..n as Node).chain(turns.iter().copied()).map(parent).collect(),
+            values: turns.iter().map(|&node| self.values[node as usize - n]).collect(),
+        }
+    }
+
     /// Renumbers the leaves: leaf `i` becomes leaf `rows[i]`, for a permutation `rows`.
     pub fn renumber_leaves(&mut self, rows: &[u32]) {
         let before = self.parents[..rows.len()].to_vec();

@@ -1,71 +1,18 @@
 //! `ties="break"`: one pair at a time, chosen among the tied ones by canonical rank.
 //!
-//! A *level* is a least value and all that ties with it. Within a level, identical points merge
-//! first; then the pair whose greater cluster is least, where clusters compare by size and then by
-//! their lowest rank. Small before large keeps a run of ties balanced. An inversion opens a level
-//! below the current one, so levels form a stack.
+//! A *level* is a least value and all that ties with it. Its pairs merge in [turn](super::standing).
+//! An inversion opens a level below the current one, so levels form a stack.
 
 use super::heap::Heap;
 use super::queue::Queue;
+use super::standing::{Standing, Turn};
 use super::{Engine, Groups, Neighbour};
 use crate::Result;
-use crate::merges::{NO_PARENT, Node};
+use crate::merges::Node;
 use crate::ties::Ranks;
 
-const MIXED: u32 = u32::MAX;
 /// The partners that a cluster remembers at first. The number doubles each time they have all died.
 const FIRST_PARTNERS: usize = 4;
-
-/// What a cluster is compared by.
-#[derive(Clone, Copy)]
-struct Standing {
-    size: u32,
-    lowest_rank: u32,
-    /// The class of identical points that all its members are in, or `MIXED`.
-    twin: u32,
-}
-
-impl Standing {
-    fn key(self) -> u64 {
-        u64::from(self.size) << 32 | u64::from(self.lowest_rank)
-    }
-
-    fn joined(self, other: Self) -> Self {
-        Self {
-            size: self.size + other.size,
-            lowest_rank: self.lowest_rank.min(other.lowest_rank),
-            twin: if self.twin == other.twin { self.twin } else { MIXED },
-        }
-    }
-
-    /// The place of a pair in its level.
-    #[inline]
-    fn turn_with(self, other: Self) -> u128 {
-        let are_twins = self.twin == other.twin && self.twin != MIXED;
-        turn(are_twins, self.key().max(other.key()), self.key().min(other.key()))
-    }
-}
-
-#[inline]
-fn turn(are_twins: bool, greater: u64, lesser: u64) -> u128 {
-    u128::from(!are_twins) << 127 | u128::from(greater) << 64 | u128::from(lesser)
-}
-
-fn standings(ranks: &Ranks, Engine { merges, clusters, .. }: &Engine) -> Vec<Standing> {
-    let leaves = (0..).zip(ranks.rank.iter().zip(&ranks.twin));
-    let standing = |(leaf, (&lowest_rank, &twin))| {
-        Some(Standing { size: clusters.starting_size(leaf), lowest_rank, twin })
-    };
-    let mut all: Vec<Option<Standing>> = leaves.map(standing).collect();
-    all.resize(merges.parents().len(), None);
-    for (node, &parent) in merges.parents().iter().enumerate() {
-        if let (Some(child), true) = (all[node], parent != NO_PARENT) {
-            let parent = &mut all[parent as usize];
-            *parent = Some(parent.map_or(child, |sibling| sibling.joined(child)));
-        }
-    }
-    all.into_iter().flatten().collect()
-}
 
 /// A cluster with tied pairs.
 struct Owner {
@@ -81,14 +28,14 @@ struct Level {
     limit: f64,
     owners: Vec<Owner>,
     /// A lower bound on each owner's next turn, and its index.
-    turns: Heap<(u128, u32)>,
+    turns: Heap<(Turn, u32)>,
 }
 
 impl Level {
     fn admit(&mut self, cluster: Node, engine: &Engine, standings: &[Standing]) {
         let own = standings[cluster as usize];
         let mut owner = Owner { cluster, partners: Vec::new(), more: FIRST_PARTNERS };
-        let mut earliest = turn(self.value == 0.0 && own.twin != MIXED, own.key(), 0);
+        let mut earliest = own.earliest_turn(self.value);
         // A long list of ties costs a scan. By its turn the cluster has often merged already.
         if engine.queue.lists_all(cluster, self.limit) {
             owner.find_partners(engine, self.limit, standings, &mut Vec::new());
@@ -161,7 +108,7 @@ impl Owner {
         let turn = |partner: &Neighbour| own.turn_with(standings[partner.cluster as usize]);
         let count =
             if engine.queue.lists_all(self.cluster, limit) { tied.len() } else { self.more };
-        let mut latest = u128::MAX;
+        let mut latest = Turn::MAX;
         for partner in &*tied {
             if turn(partner) < latest {
                 self.partners.push(*partner);
@@ -219,7 +166,11 @@ pub(super) fn run(engine: &mut Engine, ranks: &mut dyn FnMut() -> Result<Ranks>)
         let mut pair = opening.and_then(|_| sole_pair(engine, &owners, limit, &mut scratch));
         if pair.is_none() {
             if known.is_empty() {
-                known = standings(&ranks()?, engine);
+                known = Standing::all(
+                    &ranks()?,
+                    |leaf| engine.clusters.starting_size(leaf),
+                    &engine.merges,
+                );
             }
             if let Some(value) = opening {
                 let turns = Heap::with_capacity(owners.len());

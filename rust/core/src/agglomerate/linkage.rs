@@ -71,6 +71,34 @@ impl Linkage {
         self.method == Method::Complete
     }
 
+    #[inline]
+    pub fn is_geometric(self) -> bool {
+        self.method.is_geometric()
+    }
+
+    #[inline]
+    pub fn weighs_children_equally(self) -> bool {
+        self.method.weighs_children_equally()
+    }
+
+    /// A bound on a merged cluster's values, from each child's mass and bound, and the `value` at
+    /// which they merge. For Ward there must be two: it is Lance and Williams' formula at its least
+    /// over the other cluster's size.
+    pub fn floor(self, children: &mut [(f64, f64)], value: f64) -> f64 {
+        children.sort_unstable_by_key(|&(mass, floor)| (floor.to_bits(), mass.to_bits()));
+        match (self.method, &*children) {
+            (Method::Complete, &[.., (_, highest)]) => highest,
+            (Method::Ward, &[(a, of_a), (b, of_b)]) => {
+                (((a + 1.0) * of_a + (b + 1.0) * of_b - value) / (a + b + 1.0))
+                    .min(of_a + of_b - value)
+            }
+            _ => {
+                let masses: f64 = children.iter().map(|(mass, _)| mass).sum();
+                children.iter().map(|(mass, floor)| mass / masses * floor).sum()
+            }
+        }
+    }
+
     /// The total of two leaves, which is also their value.
     #[inline(always)]
     pub fn leaf_total(self, entry: impl Entry) -> f64 {

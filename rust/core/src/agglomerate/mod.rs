@@ -7,6 +7,7 @@
 mod breaking;
 pub mod centroids;
 mod clusters;
+pub mod early;
 pub mod graph;
 pub mod hausdorff;
 mod heap;
@@ -15,6 +16,7 @@ mod merging;
 mod queue;
 pub mod select;
 pub mod square;
+mod standing;
 mod sum;
 pub mod table;
 

@@ -43,18 +43,31 @@ fn finish(largest: f64, high: f64, low: f64, shares: f64) -> f64 {
 /// The total of a group from the entries of `row` at its members' positions.
 #[inline]
 pub fn fold_at(linkage: Linkage, row: &[f64], positions: &[u32]) -> f64 {
-    let terms = positions.iter().map(|&position| row[position as usize]);
-    if let &[a, b] = positions {
-        return linkage.fold(row[a as usize], row[b as usize]);
+    match *positions {
+        [a, b] => linkage.fold(row[a as usize], row[b as usize]),
+        _ => fold_terms(
+            linkage,
+            positions.iter().map(|&at| row[at as usize]),
+            linkage.shares(positions.len()),
+        ),
     }
+}
+
+/// The largest term, or the sum divided by `shares`.
+#[inline]
+pub fn fold_terms(
+    linkage: Linkage,
+    terms: impl ExactSizeIterator<Item = f64> + Clone,
+    shares: f64,
+) -> f64 {
     let largest = terms.clone().fold(0.0, larger);
-    if linkage.takes_largest() {
-        return largest;
+    if linkage.takes_largest() || terms.len() == 1 {
+        return largest / shares;
     }
-    let grids = Grids::new(positions.len());
+    let grids = Grids::new(terms.len());
     let parts = terms.map(|term| grids.split(term, largest));
     let (high, low) = parts.fold((0.0, 0.0), |sums, parts| (sums.0 + parts.0, sums.1 + parts.1));
-    finish(largest, high, low, linkage.shares(positions.len()))
+    finish(largest, high, low, shares)
 }
 
 /// The total of two clusters made at once was summed both ways round, with different rounding.

@@ -4,14 +4,14 @@ use crate::Result;
 use crate::agglomerate::hausdorff::Hausdorff;
 use crate::agglomerate::linkage::Linkage;
 use crate::agglomerate::square::{self, Square};
-use crate::agglomerate::{self, table::Table};
+use crate::agglomerate::{self, early, table::Table};
 use crate::merges::{Merges, Node};
 use crate::runtime::Job;
 use crate::settings::{Method, Settings, Ties};
 use crate::single::forest::{self, Edge};
 use crate::single::matrix::{Canonical, forest};
 use crate::space::matrix::{self, Entries, Layout, Matrix};
-use crate::ties::Ranks;
+use crate::ties::{Ranks, Tolerance};
 
 /// Where the ranks come from, should a tie have to be broken.
 #[derive(Clone, Copy)]
@@ -29,27 +29,41 @@ pub fn merges(matrix: &Matrix, settings: &Settings, ranking: Ranking, job: &Job)
         let symmetric = Matrix::trusted(Entries::F64(&condensed), Layout::Condensed)?;
         return merges(&symmetric, settings, ranking, job);
     }
+    let mut known = None;
     let mut ranks = || match ranking {
         Ranking::Known(ranks) => Ok(ranks.clone()),
-        Ranking::ByDistances { labels } => matrix::ranks(matrix, settings.tolerance, labels, job),
+        Ranking::ByDistances { labels } => known
+            .get_or_insert_with(|| matrix::ranks(matrix, settings.tolerance, labels, job))
+            .clone(),
     };
     match settings.method {
         Method::Single => single(matrix, settings, &mut ranks, job),
         Method::Hausdorff => {
             agglomerate::run(&mut Hausdorff::new(matrix)?, settings, &mut ranks, job)
         }
-        method if matrix.n_points() <= square::MAX_POINTS => {
-            let mut square = Square::new(matrix, Linkage::new(method, matrix, job)?)?;
-            let mut merges = Merges::new(matrix.n_points());
-            if square.merge_untied(settings, &mut merges) {
-                return Ok(merges);
-            }
-            agglomerate::resume(&mut square, merges, settings, &mut ranks, job)
+        _ => folding(&matrix.surveyed(job)?, settings, &mut ranks, job),
+    }
+}
+
+fn folding(
+    matrix: &Matrix,
+    settings: &Settings,
+    ranks: &mut dyn FnMut() -> Result<Ranks>,
+    job: &Job,
+) -> Result<Merges> {
+    let (n, linkage) = (matrix.n_points(), Linkage::new(settings.method, matrix, job)?);
+    if n <= square::MAX_POINTS {
+        let (mut square, mut merges) = (Square::new(matrix, linkage)?, Merges::new(n));
+        if square.merge_untied(settings, &mut merges) {
+            return Ok(merges);
         }
-        method => {
-            let mut table = Table::new(matrix, Linkage::new(method, matrix, job)?)?;
-            agglomerate::run(&mut table, settings, &mut ranks, job)
-        }
+        return agglomerate::resume(&mut square, merges, settings, ranks, job);
+    }
+    // Made first, so that a job too large fails at once. Its memory is untouched until it runs.
+    let mut table = Table::new(matrix, linkage)?;
+    match early::merges(matrix, linkage, settings, ranks, job)? {
+        Some(merges) => Ok(merges),
+        None => agglomerate::run(&mut table, settings, ranks, job),
     }
 }
 
@@ -60,11 +74,13 @@ fn single(
     job: &Job,
 ) -> Result<Merges> {
     let (n, tolerance) = (matrix.n_points(), settings.tolerance);
-    let edges = forest(matrix, None, job)?;
-    let has_ties =
-        || edges.windows(2).any(|pair| pair[1].length <= tolerance.limit(pair[0].length));
-    if settings.ties == Ties::Merge || !has_ties() {
-        return Ok(forest::merges(n, &edges, settings.ceiling()));
+    // Ranks change nothing where nothing ties, so the guess only saves a pass.
+    if settings.ties == Ties::Merge || !seems_tied(matrix, tolerance) {
+        let edges = forest(matrix, None, job)?;
+        let lengths = edges.iter().map(|edge| edge.length);
+        if settings.ties == Ties::Merge || !has_ties(lengths, tolerance) {
+            return Ok(forest::merges(n, &edges, settings.ceiling()));
+        }
     }
     let Ranks { rank, twin } = ranks()?;
     let edges = forest(matrix, Some(Canonical { rank: &rank, tolerance }), job)?;
@@ -83,3 +99,23 @@ fn single(
     forest::join_along(&mut merges, nodes, &edges.collect::<Vec<_>>(), settings.ceiling());
     Ok(merges)
 }
+
+fn has_ties(ascending: impl Iterator<Item = f64> + Clone, tolerance: Tolerance) -> bool {
+    ascending.clone().zip(ascending.skip(1)).any(|(value, next)| next <= tolerance.limit(value))
+}
+
+/// Whether a large matrix's first row has ties among its shortest distances.
+fn seems_tied(matrix: &Matrix, tolerance: Tolerance) -> bool {
+    const SHORTEST: usize = 32;
+    if matrix.n_points() <= 8 * SHORTEST {
+        return false;
+    }
+    let mut row = vec![0.0; matrix.n_points() - 1];
+    matrix.row(0, 1, &mut row);
+    let shortest = row.select_nth_unstable_by(SHORTEST, f64::total_cmp).0;
+    shortest.sort_unstable_by(f64::total_cmp);
+    has_ties(shortest.iter().copied(), tolerance)
+}
+
+#[cfg(test)]
+mod tests;

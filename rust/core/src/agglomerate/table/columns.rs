@@ -70,18 +70,16 @@ pub struct Columns {
 }
 
 impl Columns {
-    pub fn new(n: usize) -> Self {
-        let filled = |value: f64| {
-            let mut column = Vec::with_capacity(2 * n + 32);
-            column.resize(n, value);
-            column
-        };
+    pub fn new(bodies: &[Body]) -> Self {
+        let n = bodies.len();
+        let (masses, spreads): (Vec<f64>, Vec<f64>) =
+            bodies.iter().map(|body| (body.mass, body.spread)).unzip();
         Self {
             generations: vec![Generation::new(0..n as Node, n)],
-            masses: filled(Body::LEAF.mass),
-            spreads: filled(Body::LEAF.spread),
-            current_masses: filled(Body::LEAF.mass),
-            current_spreads: filled(Body::LEAF.spread),
+            current_masses: masses.clone(),
+            current_spreads: spreads.clone(),
+            masses,
+            spreads,
             n_live: n,
         }
     }

@@ -87,7 +87,7 @@ impl Table<'_> {
 
     fn sweep(&mut self, wanted: &[Node], job: &Job) -> Result<()> {
         let (age, current) = (self.columns.age(), self.columns.current());
-        let leaves = &current.clusters[..current.position(self.n as Node)];
+        let leaves = &current.clusters[..current.position(self.n_leaves as Node)];
         let mut unread = Vec::new();
         for &cluster in wanted {
             if self.rows.get(cluster).is_none() {

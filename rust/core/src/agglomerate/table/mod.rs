@@ -10,7 +10,7 @@ mod load;
 mod merge;
 mod rows;
 
-use super::linkage::Linkage;
+use super::linkage::{Body, Linkage};
 use super::select::Row;
 use super::sum::RowSum;
 use super::{Clusters, Groups, Neighbour};
@@ -25,9 +25,16 @@ use rows::Rows;
 /// One sweep reads the rows of this share of the leaves (the `matrix` benchmarks).
 const BATCH_SHARE: usize = 32;
 
+fn batch(n: usize) -> usize {
+    (n / BATCH_SHARE).max(n.min(256) / 4).max(2)
+}
+
 pub struct Table<'a> {
     matrix: Matrix<'a>,
-    n: usize,
+    /// The starting clusters that are the matrix's points: all, or none.
+    n_leaves: usize,
+    /// By starting cluster.
+    sizes: Vec<u32>,
     linkage: Linkage,
     columns: Columns,
     rows: Rows,
@@ -47,31 +54,60 @@ impl<'a> Table<'a> {
     /// The matrix must not be lopsided.
     pub fn new(matrix: &Matrix<'a>, linkage: Linkage) -> Result<Self> {
         let n = matrix.n_points();
-        let batch = (n / BATCH_SHARE).max(n.min(256) / 4).max(2);
+        let rows = Rows::new(n, 2 * batch(n), columns::capacity(n))?;
         Ok(Self {
-            rows: Rows::new(n, 2 * batch, columns::capacity(n))?,
-            matrix: *matrix,
-            n,
-            linkage,
-            columns: Columns::new(n),
-            batch,
-            cached: Vec::new(),
-            chain_length: 1,
-            plans: 0,
-            planned: vec![0; 2 * n],
-            sum: RowSum::default(),
+            n_leaves: n,
+            ..Self::with_rows(matrix, linkage, &vec![Body::LEAF; n], vec![1; n], rows)
         })
     }
 
+    /// Starts from clusters of the matrix's points. `fill` takes zeroed cells and a stride, and writes
+    /// the square of their totals.
+    pub fn of_totals(
+        matrix: &Matrix<'a>,
+        linkage: Linkage,
+        bodies: &[Body],
+        sizes: Vec<u32>,
+        fill: impl FnOnce(&mut [f64], usize) -> Result<()>,
+    ) -> Result<Self> {
+        let stride = columns::capacity(bodies.len());
+        let mut rows = Rows::full(bodies.len(), stride)?;
+        fill(&mut rows.cells[..bodies.len() * stride], stride)?;
+        Ok(Self::with_rows(matrix, linkage, bodies, sizes, rows))
+    }
+
+    fn with_rows(
+        matrix: &Matrix<'a>,
+        linkage: Linkage,
+        bodies: &[Body],
+        sizes: Vec<u32>,
+        rows: Rows,
+    ) -> Self {
+        Self {
+            matrix: *matrix,
+            n_leaves: 0,
+            sizes,
+            linkage,
+            columns: Columns::new(bodies),
+            rows,
+            batch: batch(bodies.len()),
+            cached: Vec::new(),
+            chain_length: 1,
+            plans: 0,
+            planned: vec![0; 2 * bodies.len()],
+            sum: RowSum::default(),
+        }
+    }
+
     fn is_leaf(&self, cluster: Node) -> bool {
-        (cluster as usize) < self.n
+        (cluster as usize) < self.n_leaves
     }
 
     /// Shows the values of the pairs that a cluster owns.
     fn owned<T>(&self, cluster: Node, visit: impl FnOnce(Row) -> T) -> T {
         let (columns, linkage) = (&self.columns, self.linkage);
         if self.is_leaf(cluster) {
-            let later = cluster as usize + 1..self.n;
+            let later = cluster as usize + 1..self.n_leaves;
             let (stored, masses) =
                 (self.matrix.upper_row(cluster as usize), &columns.masses[later.clone()]);
             let fill = |first: usize, out: &mut [f64]| {
@@ -105,7 +141,11 @@ impl<'a> Table<'a> {
 
 impl Clusters for Table<'_> {
     fn n_starting(&self) -> usize {
-        self.n
+        self.sizes.len()
+    }
+
+    fn starting_size(&self, cluster: Node) -> u32 {
+        self.sizes[cluster as usize]
     }
 
     fn height(&self, value: f64) -> f64 {

@@ -37,10 +37,23 @@ impl Rows {
         // The t-th row is made when at most n − t clusters live. Pairing off all the leaves takes
         // 0.4 n² cells; rows that a tie keeps beside their parents' add up to 0.15 n² for a moment.
         let cells = |share: f64| (share * (n as f64).powi(2)) as usize + (cached + 40) * capacity;
-        memory::require(cells(0.4).saturating_mul(size_of::<f64>()), PURPOSE)?;
-        let budget = (BUDGET * (n as f64).powi(2)).max(1e5) as usize;
-        let cells = Buffer::reserved(cells(0.56), PURPOSE)?;
-        Ok(Self { cells, used: 0, n_slots: 0, budget, free: Vec::new(), slots: vec![None; 2 * n] })
+        Self::reserve(n, cells(0.4), cells(0.56), (BUDGET * (n as f64).powi(2)).max(1e5) as usize)
+    }
+
+    /// For `n` clusters that all have a row of `capacity` from the start, in order.
+    pub fn full(n: usize, capacity: usize) -> Result<Self> {
+        let mut rows = Self::reserve(n, n * capacity, (n + n / 2 + 8) * capacity, usize::MAX)?;
+        for cluster in 0..n as Node {
+            let start = rows.take(capacity, 0)?;
+            rows.set(cluster, Slot { start, len: n, age: 0 });
+        }
+        Ok(rows)
+    }
+
+    fn reserve(n: usize, likely: usize, most: usize, budget: usize) -> Result<Self> {
+        memory::require(likely.saturating_mul(size_of::<f64>()), PURPOSE)?;
+        let (cells, slots) = (Buffer::reserved(most, PURPOSE)?, vec![None; 2 * n]);
+        Ok(Self { cells, used: 0, n_slots: 0, budget, free: Vec::new(), slots })
     }
 
     #[inline]

@@ -5,10 +5,8 @@
 //! the sampling lemma of Karger, Klein and Tarjan, only O(n) pairs per batch are. Those longest
 //! edges are worked out from one *landmark* point, and bound the ones from the points near it.
 
-use fearless_simd::{f64x8, prelude::*};
-
 use super::Canonical;
-use crate::runtime::simd::{STREAM_AHEAD, prefetch, set_bits};
+use crate::runtime::simd::set_bits;
 use crate::runtime::{Job, parallel};
 use crate::single::forest::{Edge, keep_spanning};
 use crate::space::matrix::{Entry, Matrix};
@@ -107,16 +105,7 @@ impl Filter<'_> {
         let blocks = row.chunks(64).zip(sieve.limits[skipped..].chunks(64));
         vectorized!(simd => {
             for (first, (block, limits)) in (skipped..).step_by(64).zip(blocks) {
-                let ((lanes, rest), mut marks) = (block.as_chunks::<8>(), 0);
-                for (at, (lane, limits)) in lanes.iter().zip(limits.as_chunks().0).enumerate() {
-                    prefetch(lane.as_ptr().wrapping_add(STREAM_AHEAD));
-                    let limits = f64x8::load_array_ref(simd, limits).max(own_limit);
-                    marks |= T::lanes(simd, lane).simd_lt(limits).to_bitmask() << (8 * at);
-                }
-                for (at, entry) in (8 * lanes.len()..).zip(rest) {
-                    marks |= u64::from(entry.stored() < limits[at].max(own_limit)) << at;
-                }
-                for at in set_bits(marks) {
+                for at in set_bits(T::below(simd, block, limits, own_limit)) {
                     let (j, length) = (first + at, block[at].widen());
                     let edge = match self.canonical {
                         None => Edge::new(i as u32, j as u32, length),

@@ -16,6 +16,7 @@ pub use extent::Extent;
 pub use ranks::ranks;
 
 use crate::merges::check_leaf_count;
+use crate::runtime::simd::{STREAM_AHEAD, prefetch};
 use crate::runtime::{Buffer, Job, parallel};
 use crate::{Error, Result};
 
@@ -40,6 +41,27 @@ pub trait Entry: Copy + Default + PartialOrd + Send + Sync + Into<f64> + 'static
             values[at] = entries[at].stored();
         }
         f64x8::load_array(simd, values)
+    }
+
+    /// A bit for each of up to 64 entries, set if it is below its own limit or the common one.
+    #[inline(always)]
+    fn below<S: Simd>(simd: S, entries: &[Self], limits: &[f64], common: f64) -> u64 {
+        let mut marks = 0;
+        if let (Ok(entries), Some(limits)) =
+            (<&[Self; 64]>::try_from(entries), limits.first_chunk::<64>())
+        {
+            let (lanes, limits) = (entries.as_chunks::<8>().0, limits.as_chunks::<8>().0);
+            for at in 0..8 {
+                prefetch(lanes[at].as_ptr().wrapping_add(STREAM_AHEAD));
+                let limits = f64x8::load_array_ref(simd, &limits[at]).max(common);
+                marks |= Self::lanes(simd, &lanes[at]).simd_lt(limits).to_bitmask() << (8 * at);
+            }
+        } else {
+            for (at, (entry, &limit)) in entries.iter().zip(limits).enumerate() {
+                marks |= u64::from((entry.stored() < limit) | (entry.stored() < common)) << at;
+            }
+        }
+        marks
     }
 }
 
@@ -117,6 +139,11 @@ impl<'a> Matrix<'a> {
         Ok(Self { extent: Some(extent), is_lopsided, ..matrix })
     }
 
+    /// The same matrix, remembering its extent, so that later calls for that are free.
+    pub fn surveyed(self, job: &Job) -> Result<Self> {
+        Ok(Self { extent: Some(self.extent(job)?), ..self })
+    }
+
     /// For distances that this crate computed: checks only the shape.
     pub fn trusted(entries: Entries<'a>, layout: Layout) -> Result<Self> {
         let len = with_entries!(entries, slice => slice.len());
@@ -166,6 +193,12 @@ impl<'a> Matrix<'a> {
         start..start + self.n - i - 1
     }
 
+    /// Where the pair of two different points is among the entries, in the upper triangle.
+    #[inline]
+    pub fn place(&self, i: usize, j: usize) -> usize {
+        (self.upper_row(i.min(j)).start + i.abs_diff(j)).wrapping_sub(1)
+    }
+
     #[inline]
     pub fn get(&self, i: usize, j: usize) -> f64 {
         let value = self.widened(i, j);
@@ -180,7 +213,7 @@ impl<'a> Matrix<'a> {
         }
         let (low, high) = (i.min(j), i.max(j));
         let stored = |at: usize| with_entries!(self.entries, slice => slice[at].widen());
-        let upper = stored(self.upper_row(low).start + high - low - 1);
+        let upper = stored(self.place(low, high));
         if self.is_lopsided { upper.min(stored(high * self.n + low)) } else { upper }
     }
 

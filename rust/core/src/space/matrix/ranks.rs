@@ -65,6 +65,16 @@ impl Weights {
         (self.sum[point], self.multiset[point], self.row[point])
     }
 
+    /// Whether two points' rows differ only in the points' own places, going by the rows' hashes.
+    /// No round can split such a pair.
+    fn can_swap(&self, matrix: &Matrix, rows: &[u64], a: u32, b: u32) -> bool {
+        let (_, hash) = Self::digest(0.0, matrix.widened(a as usize, b as usize));
+        let filled = |point: u32| {
+            rows[point as usize].wrapping_add(hash.wrapping_mul(self.row[point as usize]))
+        };
+        filled(a) == filled(b)
+    }
+
     fn inverse_root(&self) -> f64 {
         1.0 / self.largest.sqrt()
     }
@@ -269,7 +279,7 @@ pub fn ranks(
                 if Some(index) != unchanged {
                     state.changed.extend(part);
                 }
-                if part.iter().any(|&point| rows[point as usize] != rows[part[0] as usize]) {
+                if !part.iter().all(|&point| weights.can_swap(matrix, &rows, part[0], point)) {
                     open.push(start..start + part.len());
                 }
                 start += part.len();

@@ -27,7 +27,7 @@ pub(super) fn check(matrix: &Matrix, job: &Job) -> Result<(Extent, bool)> {
     };
     let at = |i: usize, j: usize| -> f64 {
         let place = match matrix.layout {
-            Layout::Condensed => matrix.upper_row(i).start + j - i - 1,
+            Layout::Condensed => matrix.place(i, j),
             Layout::Square => i * n + j,
             Layout::Transposed => j * n + i,
         };
