@@ -105,10 +105,7 @@ fn solve([a, b]: [&Space; 2], effort: Effort, job: &Job) -> Result<Bracket> {
     });
     let lower = height_bound(a.heights(), b.heights());
     let mut bracket = match a.tree().zip(b.tree()) {
-        Some(trees) => {
-            let distinct = [a.distinct_heights(), b.distinct_heights()];
-            tree::solve(trees.into(), distinct, a.pairing(), lower, hint, effort, job)?
-        }
+        Some(trees) => tree::solve(trees.into(), [a, b], lower, hint, effort, job)?,
         None => {
             metric::solve([a.square(job)?, b.square(job)?], lower, hint.as_deref(), effort, job)?
         }

@@ -34,7 +34,8 @@ impl Source<'_> {
 
     pub fn check_finite(self, job: &Job) -> Result<()> {
         let matrix = match self {
-            Self::Matrix(matrix) => matrix,
+            Self::Matrix(matrix) if matrix.extent(job)?.has_infinity() => matrix,
+            Self::Matrix(_) => return Ok(()),
             Self::Tree(tree) if tree.heights()[tree.root() as usize].is_finite() => return Ok(()),
             Self::Tree(tree) => {
                 return Err(Error::invalid(format!(

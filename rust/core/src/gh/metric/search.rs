@@ -150,8 +150,8 @@ impl<'a> Search<'a> {
     #[inline(always)]
     fn for_each_partner(&self, line: usize, mut visit: impl FnMut(u32)) {
         let vectors = &self.stack[self.top()..][self.lines.vectors_of(line)];
-        for word in 0..vectors.len() {
-            let mut bits = vectors[word].0[line % BLOCK];
+        for (word, vector) in vectors.iter().enumerate() {
+            let mut bits = vector.0[line % BLOCK];
             while bits != 0 {
                 visit((word * WORD) as u32 + bits.trailing_zeros());
                 bits &= bits - 1;

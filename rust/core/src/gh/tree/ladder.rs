@@ -12,8 +12,10 @@ use super::top::Tops;
 use crate::gh::probe::{Attempt, Engine, Halt, Probe, Witness};
 use crate::gh::{Pair, Pairing};
 
-/// The smallest top has this many distinct heights of a tree; each next has four times as many.
-const FIRST_TOP: usize = 250;
+/// The smallest top has this many leaves of a tree; each next has four times as many.
+const FIRST_TOP: usize = 16;
+/// Tops smaller than this are only searched if they are cut below ε.
+const LARGE_TOP: usize = 256;
 /// The limits on the splitter's part of a probe (benches/suites/gh.py, single-linkage trees).
 const LEAST_SHARE: f32 = 0.04;
 const MOST_SHARE: f32 = 0.2;
@@ -27,19 +29,20 @@ pub struct Ladder<'a> {
 }
 
 impl<'a> Ladder<'a> {
-    /// `distinct` holds each tree's distinct heights, ascending from 0.
-    pub fn new(chains: [&'a Chain<'a>; 2], distinct: [&[f64]; 2], pairing: Pairing) -> Self {
+    /// `heights` holds each tree's gaps, descending.
+    pub fn new(chains: [&'a Chain<'a>; 2], heights: [&[f64]; 2], pairing: Pairing) -> Self {
         let floor = pairing.self_distance();
         let mut cuts = Vec::new();
         let mut kept = FIRST_TOP;
         // Collapsing keeps no count of leaves, which a bijection needs.
-        let heights = distinct[0].len().max(distinct[1].len());
-        while pairing == Pairing::Correspondence && 2 * kept < heights {
-            let [a, b] = distinct.map(|heights| heights[heights.len().saturating_sub(kept)]);
+        let most = heights[0].len().max(heights[1].len());
+        while pairing == Pairing::Correspondence && 2 * kept < most {
+            let [a, b] = heights.map(|heights| heights.get(kept - 1).copied().unwrap_or(0.0));
             cuts.push(a.max(b));
             kept *= 4;
         }
         cuts.push(floor);
+        cuts.dedup();
         Self { chains, floor, tops: cuts.iter().map(|_| OnceLock::new()).collect(), cuts }
     }
 
@@ -79,8 +82,11 @@ impl Engine for Climber<'_> {
             if cut == floor {
                 return Ok(grounded.decide(tops, floor, probe)?.map(|pairs| tops.lift(&pairs)));
             }
-            // A search that is stuck on one rung must not starve the others.
             let can_lift = cut <= probe.epsilon;
+            if !can_lift && tops.len() < LARGE_TOP {
+                continue;
+            }
+            // A search that is stuck on one rung must not starve the others.
             let ground = |probe: &mut Probe| grounded.decide(tops, floor, probe);
             if can_lift && let Some(Some(pairs)) = probe.within(probe.left() / 2, ground)? {
                 return Ok(Some(tops.lift(&pairs)));

@@ -24,7 +24,7 @@ use self::chain::Chain;
 use self::ladder::{Climber, Ladder};
 use super::narrow::{Distances, narrow};
 use super::probe::{Effort, Witness};
-use super::{Bracket, Pair, Pairing};
+use super::{Bracket, Pair, Pairing, Space};
 use crate::Result;
 use crate::dendrogram::Dendrogram;
 use crate::runtime::Job;
@@ -32,16 +32,16 @@ use crate::runtime::Job;
 /// The band of an alignment of the whole trees. One of their tops gets as many cells in all.
 const BAND: usize = 8;
 
-/// `distinct` holds each tree's distinct heights, ascending from 0, and `lower` is a known bound.
+/// `lower` is a known bound, and `hint` a correspondence that is worth trying.
 pub fn solve(
     trees: [&Dendrogram; 2],
-    distinct: [&[f64]; 2],
-    pairing: Pairing,
+    spaces: [&Space; 2],
     lower: f64,
     hint: Option<Vec<Pair>>,
     effort: Effort,
     job: &Job,
 ) -> Result<Bracket> {
+    let pairing = spaces[0].pairing();
     let mut bracket = Bracket { lower, ..Bracket::default() };
     if let Some(pairs) = hint {
         bracket.offer(Witness { distortion: distortion(trees, &pairs), pairs });
@@ -61,7 +61,7 @@ pub fn solve(
     job.check()?;
 
     let leaves = chains[0].len() + chains[1].len();
-    let ladder = Ladder::new(chains.each_ref(), distinct, pairing);
+    let ladder = Ladder::new(chains.each_ref(), spaces.map(Space::heights), pairing);
     // A wider band can be afforded on a top, and loses nothing if the cut is low enough.
     if !bracket.is_exact()
         && !effort.is_late()
@@ -72,5 +72,6 @@ pub fn solve(
     }
     // Placing every node once takes quadratic time (benches/suites/gh.py, single-linkage trees).
     let allowance = 100_000 + 200 * leaves + 150 * leaves.min(800).pow(2);
-    narrow(bracket, Climber::new(&ladder, 0), &Distances(Some(distinct)), allowance, effort, job)
+    let distances = Distances(Some(spaces.map(Space::distinct_heights)));
+    narrow(bracket, Climber::new(&ladder, 0), &distances, allowance, effort, job)
 }

@@ -53,10 +53,10 @@ impl<'a, const W: usize> Domains<'a, W> {
         let sides = [0, 1].map(|side| Side::new(&shapes[side], &shapes[1 - side], reach));
         let steps = 100 * W * (shapes[0].n_leaves + shapes[1].n_leaves);
         let mut domains = Self { sides, trail: Vec::new(), epoch: 0, pending: Vec::new(), steps };
-        for side in 0..2 {
+        for (side, shape) in shapes.iter().enumerate() {
             for (node, fitting) in domains.fitting_hosts(side, reach).into_iter().enumerate().rev()
             {
-                domains.restrict(Spot { side, node: shapes[side].n_leaves + node }, fitting);
+                domains.restrict(Spot { side, node: shape.n_leaves + node }, fitting);
             }
         }
         domains
