@@ -6,7 +6,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
 from scipy.spatial import distance
 
 import ultralink as ul
@@ -85,7 +84,7 @@ def test_shapes():
 
 
 def test_wrong_types_and_names():
-    for table in ([["a"], ["b"]], np.ones((2, 2), complex), None, sparse.eye_array(3, 4)):
+    for table in ([["a"], ["b"]], np.ones((2, 2), complex), None):
         with pytest.raises(TypeError):
             ul.pdist(table)
     with pytest.raises(ValueError, match=r"unknown metric 'euclid'.*alleles.*yule"):

@@ -202,3 +202,37 @@ def test_sparse_observations_stay_sparse_and_keep_their_digits():
     assert ul.cluster(rows, metric="euclidean").heights[3] == 1
     assert ul.cluster(rows * 1e200, metric="cosine").heights[3] == pytest.approx(5e-19, abs=0)
     assert ul.cluster_many([rows, rows], metric="jaccard")[1].cophenetic().tolist() == [0.5, 1, 1]
+
+
+@pytest.mark.parametrize(("metric", "cap"), [("cosine", 0.2), ("euclidean", 2), ("jaccard", 0.34)])
+def test_near_pairs_of_rows_with_rare_columns(metric, cap):
+    rng = np.random.default_rng(0)
+    words = (20_000 ** rng.random((600, 12))).astype(int)[rng.integers(600, size=2400)]
+    words[rng.random(words.shape) < 0.06] += 1
+    counts = rng.choice([1, 1, 1, 1, 1, 1, 2, 0], size=words.shape) * 1.0
+    counts[:20, 1:], counts[:, 0] = 0, 1
+    rows = sparse.csr_array((counts.ravel(), (np.repeat(np.arange(2400), 12), words.ravel())))
+    for method in ["single", "complete"]:
+        capped = ul.cluster(rows, method, metric, ties="break", max_height=cap)
+        assert_capped(capped, ul.cluster(rows, method, metric, ties="break"), cap)
+        assert capped.cut(height=cap).max() < 2300
+    old = ul.cluster(rows[:1200], metric=metric, max_height=cap)
+    assert_identical(ul.extend(old, rows, metric), ul.cluster(rows, metric=metric, max_height=cap))
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean", "jaccard"])
+def test_pdist_and_spanning_tree_of_sparse_rows(metric):
+    counts = documents(300, 50, 0)
+    rows = sparse.csc_matrix(counts)
+    assert np.allclose(ul.pdist(rows, metric), ul.pdist(counts, metric), rtol=1e-12, atol=1e-15)
+    assert np.allclose(
+        ul.spanning_tree(rows, metric).lengths, ul.spanning_tree(counts, metric).lengths
+    )
+
+
+@pytest.mark.parametrize("method", ["single", "complete"])
+def test_a_graph_stored_in_any_triangle(method):
+    upper = random_graph(3000, 60_000, 0, lambda rng, m: rng.integers(1, 50, size=m) * 1.0)
+    tree = ul.cluster(upper, method, "precomputed", ties="break")
+    for graph in upper.T, upper + upper.T:
+        assert_identical(ul.cluster(graph, method, "precomputed", ties="break"), tree)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _input
+from . import _input, _sparse
 from ._core import points
 from ._observations import prepare
 from ._progress import progress_bar
@@ -28,7 +28,8 @@ def pdist(
     Parameters
     ----------
     X : array-like or data frame of shape (n, d)
-        The observations. NaN, infinity and masked cells are errors.
+        The observations. NaN, infinity and masked cells are errors. They may be a SciPy sparse
+        array under "cosine", "euclidean" and "jaccard".
     metric : str or callable
         "euclidean", "sqeuclidean", "cityblock", "chebyshev", "minkowski", "cosine", "correlation",
         "braycurtis", "canberra", "hamming", "jaccard", "dice" or "alleles". SciPy's other metrics,
@@ -53,7 +54,8 @@ def pdist(
     array([5., 3., 4.])
     """
     try:
-        observations = prepare(X, metric, metric_options)
+        is_sparse = type(X) is not np.ndarray and metric != "precomputed" and _input.is_sparse(X)
+        observations = (_sparse.prepare if is_sparse else prepare)(X, metric, metric_options)
         if not progress:
             return points.pdist(observations, threads, None)
         with progress_bar(True) as report:

@@ -66,8 +66,8 @@ def spanning_tree(
     Parameters
     ----------
     data : array or data frame
-        Observations of shape (n, d). With ``metric="precomputed"``, a square distance matrix or a
-        condensed vector.
+        Observations of shape (n, d), dense or sparse. With ``metric="precomputed"``, a square
+        distance matrix or a condensed vector.
     metric, labels, threads, progress, **metric_options
         As for `cluster`.
     rtol : float, optional
@@ -81,7 +81,7 @@ def spanning_tree(
     """
     if metric == "precomputed" and _input.is_sparse(data):
         raise TypeError("spanning_tree needs a dense matrix: give a missing edge infinite length")
-    space, rtol, labels, ranks = _prepare(data, metric, metric_options, labels, rtol)
+    space, rtol, labels, ranks = _prepare(data, metric, metric_options, labels, rtol, True)
     find = _core.of_points if isinstance(space, tuple) else _core.of_matrix
     try:
         with progress_bar(progress) as report:

@@ -22,7 +22,7 @@ class Metric:
 
 def content_order(array: NDArray[Any]) -> list[NDArray[np.uint32]]: ...
 def pdist(
-    observations: tuple[NDArray[Any], Metric | NDArray[np.float64]],
+    observations: tuple[Any, ...],
     threads: int | None,
     progress: Callable[[str, int, int], None] | None,
 ) -> NDArray[np.float64]: ...

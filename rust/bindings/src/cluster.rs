@@ -8,6 +8,7 @@ use ultralink_core::dendrogram::Dendrogram;
 use ultralink_core::runtime::{Job, parallel};
 use ultralink_core::settings::{Method, Settings, Ties};
 use ultralink_core::space::graph::Graph;
+use ultralink_core::space::points::Points;
 use ultralink_core::space::sparse::{Csr, Features, SparseMetric};
 use ultralink_core::ties::Tolerance;
 use ultralink_core::{Error, Result};
@@ -114,6 +115,24 @@ impl Unchecked<'_> {
                 let passes = if metric.is_some() { 50 + starts.len() } else { 100 };
                 (starts.len() + values.len()).saturating_mul(passes)
             }
+        }
+    }
+
+    /// Validates observations, dense or sparse, and hands them to `work`.
+    pub fn with_points<T>(&self, job: &Job, work: impl FnOnce(&Points) -> Result<T>) -> Result<T> {
+        self.with(job, |space| match space {
+            Space::Points(points) => work(points),
+            Space::Features(features) => work(&features.points()?),
+            Space::Matrix(_) | Space::Graph(_) => Err(Error::invalid("expected observations")),
+        })
+    }
+
+    /// The number of observations, or 0 for a matrix.
+    pub fn n_rows(&self) -> usize {
+        match self {
+            Self::Matrix(_) => 0,
+            Self::Points(points) => points.n_rows(),
+            Self::Sparse(array) => array.starts.len().saturating_sub(1),
         }
     }
 

@@ -10,6 +10,7 @@ use ultralink_core::space::matrix::{Entries, Layout, Matrix, pair_count};
 use ultralink_core::space::points::{self, Options, Order, Points, RealMetric, Table, Values};
 
 use crate::call::{Call, raise};
+use crate::cluster::Input;
 
 /// A built-in metric with its options.
 #[pyclass(frozen, module = "ultralink._core.points")]
@@ -152,7 +153,7 @@ fn require_condensed(n: usize) -> PyResult<()> {
 #[pyfunction]
 fn pdist<'py>(
     py: Python<'py>,
-    observations: Observations<'py>,
+    observations: Input<'py>,
     threads: Option<i64>,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
@@ -166,7 +167,7 @@ fn pdist<'py>(
     let out = writable.as_slice_mut()?;
     call.run(py, unchecked.steps(), |job| {
         let rows: Vec<u32> = (0..n as u32).collect();
-        unchecked.validate(job)?.fill_condensed(&rows, out, job)
+        unchecked.with_points(job, |points| points.fill_condensed(&rows, out, job))
     })?;
     Ok(distances)
 }

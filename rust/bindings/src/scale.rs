@@ -65,10 +65,7 @@ fn content_order<'py>(
 ) -> PyResult<[Array<'py, u32>; 2]> {
     let input = space.unchecked()?;
     let order = Call::new(threads, None)?.run(py, input.steps(), |job| {
-        with_source(input, job, |source| match source {
-            Source::Points(points) => Order::of(points.table(), None, job),
-            Source::Matrix(_) => Err(Error::invalid("distances have no order by content")),
-        })
+        input.with_points(job, |points| Order::of(points.table(), None, job))
     })?;
     Ok([order.rows, order.starts].map(|ranks| ranks.into_pyarray(py)))
 }

@@ -11,8 +11,8 @@ use ultralink_core::space::matrix::{Entries, Layout, Matrix, ranks};
 use ultralink_core::ties::Tolerance;
 
 use crate::call::{Call, raise};
+use crate::cluster::Input;
 use crate::matrix::MatrixArray;
-use crate::points::Observations;
 
 type LabelRanks<'py> = Option<PyReadonlyArray1<'py, u32>>;
 /// The number of points, the ends of each edge, and its length.
@@ -77,7 +77,7 @@ fn of_matrix<'py>(
 #[pyo3(signature = (observations, rtol, label_rank, threads, progress, /))]
 fn of_points<'py>(
     py: Python<'py>,
-    observations: Observations<'py>,
+    observations: Input<'py>,
     rtol: f64,
     label_rank: LabelRanks<'py>,
     threads: Option<i64>,
@@ -86,7 +86,9 @@ fn of_points<'py>(
     let (points, tolerance) = (observations.unchecked()?, Tolerance::new(rtol).map_err(raise)?);
     let labels = label_rank.as_ref().map(|ranks| ranks.as_slice()).transpose()?;
     run(py, &Call::new(threads, progress)?, points.steps(), |job| {
-        let edges = cluster::points::spanning_tree(&points.validate(job)?, tolerance, labels, job)?;
+        let edges = points.with_points(job, |points| {
+            cluster::points::spanning_tree(points, tolerance, labels, job)
+        })?;
         Ok((points.n_rows(), edges))
     })
 }

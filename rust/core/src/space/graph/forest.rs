@@ -2,11 +2,11 @@
 //!
 //! Each pass gathers the shortest edges that still join two parts, about as many as there are points,
 //! and gives them to Kruskal's algorithm. Most edges are inside one part by their turn, and are never
-//! sorted: the idea of Filter-Kruskal (Osipov, Sanders and Singler, 2009).
+//! sorted: the idea of Filter-Kruskal.
 
 use std::ops::Range;
 
-use super::Graph;
+use super::{Graph, Shape};
 use crate::Result;
 use crate::runtime::{Job, parallel};
 use crate::single::forest::Edge;
@@ -98,7 +98,8 @@ impl Pass<'_> {
     fn gather(&self, rows: Range<usize>, bound: f64, edges: &mut Vec<Edge>) {
         for i in rows {
             let (name, part) = (self.names[i], self.parts[i]);
-            for (j, length) in self.graph.csr.entries(i) {
+            let end = if self.graph.shape == Shape::Symmetric { i as u32 } else { u32::MAX };
+            for (j, length) in self.graph.csr.entries(i).take_while(|&(j, _)| j < end) {
                 if self.tolerance.snap(length.widen()) <= bound && self.parts[j as usize] != part {
                     edges.push(Edge::new(name, self.names[j as usize], length.widen()));
                 }
@@ -118,7 +119,8 @@ impl Graph<'_> {
         job: &Job,
     ) -> Result<Vec<Edge>> {
         let (n, last) = (self.n_points(), tolerance.snap(reach.min(f64::MAX)));
-        let count = n.max(self.csr.values().len() / LEAST_SHARE);
+        let ways = if self.shape == Shape::Symmetric { 2 } else { 1 };
+        let count = (ways * n).max(self.csr.values().len() / LEAST_SHARE);
         let (mut forest, mut joined) = (Vec::with_capacity(n), UnionFind::new(n));
         let (mut parts, runs) = (names.to_vec(), self.csr.runs());
         job.begin("spanning tree", n - 1);

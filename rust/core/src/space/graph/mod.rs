@@ -25,6 +25,15 @@ type Flaw = (f64, usize, u32);
 #[derive(Debug, Clone, Copy)]
 pub struct Graph<'a> {
     csr: Csr<'a>,
+    shape: Shape,
+}
+
+/// Looking for an entry's mirror image misses the cache, and the usual shapes need none of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Shape {
+    Triangle,
+    Symmetric,
+    Mixed,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -32,6 +41,8 @@ struct Flaws {
     largest_finite: f64,
     /// NaN, the diagonal, negatives and asymmetry, in the order in which they are reported.
     worst: [Flaw; 4],
+    /// A hash of the pairs above the diagonal, and of those below.
+    triangles: [u64; 2],
 }
 
 impl Flaws {
@@ -48,6 +59,11 @@ impl Flaws {
             if length > self.largest_finite && length.is_finite() {
                 self.largest_finite = length;
             }
+            let edge = Edge::new(i as u32, j, length);
+            let hash =
+                ranks::mix(length.to_bits(), u64::from(edge.low) << 32 | u64::from(edge.high));
+            let triangle = &mut self.triangles[usize::from((j as usize) < i)];
+            *triangle = triangle.wrapping_add(if j as usize == i { 0 } else { hash });
             if length.is_nan() {
                 self.note(0, (f64::INFINITY, i, j));
             } else if j as usize == i {
@@ -56,31 +72,48 @@ impl Flaws {
                 self.note(2, (-length, i, j));
             }
         }
-        // An upper triangle, the usual way to store pairs once, needs no search.
+    }
+
+    fn compare_mirrors(&mut self, csr: &Csr, i: usize) {
         for (j, length) in csr.entries(i).take_while(|&(j, _)| (j as usize) < i) {
             if let Some(mirror) = csr.get(j as usize, i as u32).filter(|&mirror| mirror != length) {
                 self.note(3, ((mirror - length).abs(), j as usize, i as u32));
             }
         }
     }
+
+    /// Adds what `visit` finds in each row.
+    fn survey(&mut self, csr: &Csr, visit: fn(&mut Self, &Csr, usize), job: &Job) -> Result<()> {
+        let parts = parallel::fold(csr.runs(), Self::default, |flaws, rows| {
+            rows.for_each(|row| visit(flaws, csr, row));
+            job.check()
+        })?;
+        for part in parts {
+            self.largest_finite = self.largest_finite.max(part.largest_finite);
+            part.worst.into_iter().enumerate().for_each(|(kind, flaw)| self.note(kind, flaw));
+            self.triangles = [0, 1].map(|k| self.triangles[k].wrapping_add(part.triangles[k]));
+        }
+        Ok(())
+    }
 }
 
 impl<'a> Graph<'a> {
     /// `csr` must be square. `epsilon` is that of the type in which its lengths came.
     pub fn new(csr: Csr<'a>, epsilon: f64, job: &Job) -> Result<Self> {
-        let parts = parallel::fold(csr.runs(), Flaws::default, |flaws, rows| {
-            rows.for_each(|row| flaws.inspect(&csr, row));
-            job.check()
-        })?;
         let mut flaws = Flaws::default();
-        for part in parts {
-            flaws.largest_finite = flaws.largest_finite.max(part.largest_finite);
-            part.worst.into_iter().enumerate().for_each(|(kind, flaw)| flaws.note(kind, flaw));
+        flaws.survey(&csr, Flaws::inspect, job)?;
+        let shape = match flaws.triangles {
+            [0, _] | [_, 0] => Shape::Triangle,
+            [upper, lower] if upper == lower => Shape::Symmetric,
+            _ => Shape::Mixed,
+        };
+        if shape == Shape::Mixed {
+            flaws.survey(&csr, Flaws::compare_mirrors, job)?;
         }
         // A graph lists only short distances, but they were rounded on the scale of the long ones.
         let rounding = epsilon.sqrt() * flaws.largest_finite;
         let Some(kind) = flaws.worst.iter().position(|flaw| flaw.0 > rounding) else {
-            return Ok(Self { csr });
+            return Ok(Self { csr, shape });
         };
         let (i, j) = (flaws.worst[kind].1, flaws.worst[kind].2 as usize);
         let at = |i: usize, j: usize| csr.get(i, j as u32).unwrap_or(f64::INFINITY);
@@ -108,7 +141,12 @@ impl<'a> Graph<'a> {
             let mut edges = Vec::new();
             for i in rows {
                 for (j, length) in csr.entries(i).filter(|&(_, length)| length <= reach) {
-                    let mirror = csr.get(j as usize, i as u32);
+                    let mirror = match self.shape {
+                        _ if j as usize == i => Some(length),
+                        Shape::Triangle => None,
+                        Shape::Symmetric => Some(length),
+                        Shape::Mixed => csr.get(j as usize, i as u32),
+                    };
                     if mirror.is_none_or(|mirror| (length, i) < (mirror, j as usize)) {
                         edges.push(Edge::new(i as u32, j, length.widen()));
                     }

@@ -13,7 +13,7 @@ use crate::runtime::{Buffer, Job, parallel};
 use crate::ties::{Ranks, Tolerance};
 
 #[inline]
-fn mix(a: u64, b: u64) -> u64 {
+pub(super) fn mix(a: u64, b: u64) -> u64 {
     let bits = (a ^ a >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(b);
     let bits = (bits ^ bits >> 29).wrapping_add(1).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     (bits ^ bits >> 32).wrapping_mul(0x94d0_49bb_1331_11eb)

@@ -32,7 +32,7 @@ pub use metric::{DiscreteMetric, Metric, Missing, Options, RealMetric};
 pub use order::Order;
 pub use panel::Panel;
 pub use reals::Reals;
-pub use screen::{Screen, ScreenPanel};
+pub use screen::{Rounded, Screen, ScreenPanel};
 pub use strips::TILE_ROWS;
 pub use table::{Magnitudes, Table, Values};
 
@@ -40,6 +40,7 @@ use self::discrete::Discrete;
 use self::strips::Strips;
 use crate::runtime::Job;
 use crate::space::matrix::Matrix;
+use crate::space::sparse::Features;
 use crate::{Error, Result};
 
 /// Writes the distances from a row to each of some points.
@@ -48,6 +49,10 @@ pub type RowMeasure<'a> = Box<dyn FnMut(u32, &mut [f64]) + 'a>;
 /// A source of distances other than a dense table. It must keep the invariant of [`Points`].
 pub trait Foreign: Sync {
     fn panel<'a>(&'a self, points: &'a [u32]) -> RowMeasure<'a>;
+
+    fn features(&self) -> Option<&Features<'_>> {
+        None
+    }
 }
 
 /// Distances that were computed elsewhere, between the rows in canonical order.
@@ -123,6 +128,11 @@ impl<'a> Points<'a> {
     /// The coordinates, if the metric is a built-in arithmetic one.
     pub fn reals(&self) -> Option<&Reals<'a>> {
         if let Form::Reals(reals) = &self.form { Some(reals) } else { None }
+    }
+
+    /// The rows, if they are sparse.
+    pub fn features(&self) -> Option<&Features<'_>> {
+        if let Form::Foreign(measure) = self.form { measure.features() } else { None }
     }
 
     /// The 64-bit words that a kernel reads for each point.

@@ -9,12 +9,15 @@
 //!
 //! Estimates differ between processors. What they let through is always measured in float64.
 
+use std::cell::Cell;
+
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::reals::power_of_two_below;
 use super::strips::{Block, Kernel, Line, Strips, TILE_ROWS, Tile, unrolled};
 use super::{Points, RealMetric, Reals};
+use crate::runtime::{Buffer, Job, parallel};
 use crate::{Result, vectorized};
 
 /// With more columns the bound is too wide to rule much out.
@@ -25,6 +28,13 @@ const SCALED_SIZE: f64 = (1u64 << 48) as f64;
 const UNDERFLOW: f64 = 1e-20;
 /// The centre is each column's median over this many rows. Any centre is correct.
 const SAMPLE: usize = 15;
+const ROUNDED_AT_ONCE: usize = 512;
+
+/// From [`Screen::round`].
+pub struct Rounded {
+    values: Buffer<f32>,
+    norms: Vec<f32>,
+}
 
 pub struct Screen<'a> {
     reals: &'a Reals<'a>,
@@ -89,6 +99,19 @@ impl<'a> Screen<'a> {
         (7.0 * self.epsilon * f64::from(squared_norm) + cancelled + UNDERFLOW) as f32
     }
 
+    /// The rows as a panel would convert them, for when many panels are to see them.
+    pub fn round(&self, rows: &[u32], job: &Job) -> Result<Rounded> {
+        let d = self.centre.len();
+        let mut values = Buffer::zeroed(rows.len() * d, "a float32 copy of the observations")?;
+        let chunks = rows.chunks(ROUNDED_AT_ONCE).zip(values.chunks_mut(ROUNDED_AT_ONCE * d));
+        let norms = parallel::map(chunks, |(rows, out)| {
+            let mut norms = Vec::with_capacity(rows.len());
+            self.load(rows, &mut vec![0.0; TILE_ROWS * d], out, &mut norms);
+            job.check().map(|()| norms)
+        })?;
+        Ok(Rounded { values, norms: norms.concat() })
+    }
+
     /// Writes the rows in float32 and appends their squared norms. `wide` has room for one row.
     fn load(&self, rows: &[u32], wide: &mut [f64], out: &mut [f32], norms: &mut Vec<f32>) {
         let d = self.centre.len();
@@ -145,12 +168,38 @@ impl<'a> ScreenPanel<'a> {
 
     /// Estimates up to [`TILE_ROWS`] rows against the panel's points `first..`.
     pub fn measure(&mut self, rows: &[u32], first: usize) {
+        self.take(rows);
+        let kernel = Estimate { row_norms: &self.row_norms, norms: &self.norms, watch: () };
+        self.strips.run(kernel, first, &mut self.tile);
+    }
+
+    /// Takes up to [`TILE_ROWS`] rows for [`sift`](Self::sift).
+    pub fn take(&mut self, rows: &[u32]) {
         self.row_norms.clear();
         let out = self.strips.rows_mut(rows.len());
         self.screen.load(rows, &mut self.wide, out, &mut self.row_norms);
-        self.row_norms.resize(TILE_ROWS, 0.0);
-        let kernel = Estimate { row_norms: &self.row_norms, norms: &self.norms };
-        self.strips.run(kernel, first, &mut self.tile);
+        self.row_norms.resize(TILE_ROWS, f32::INFINITY);
+    }
+
+    /// The same, for `count` rounded rows from `first` on.
+    #[inline]
+    pub fn take_rounded(&mut self, rounded: &Rounded, first: usize, count: usize) {
+        let d = self.screen.centre.len();
+        self.strips.rows_mut(count).copy_from_slice(&rounded.values[first * d..][..count * d]);
+        self.row_norms.clear();
+        self.row_norms.extend_from_slice(&rounded.norms[first..][..count]);
+        self.row_norms.resize(TILE_ROWS, f32::INFINITY);
+    }
+
+    /// Estimates the rows taken against a panel of up to 1,024 points. Returns a bit for each 16 of
+    /// those: whether any estimate there is at most its column's limit.
+    pub fn sift(&mut self, limits: &[f32]) -> u64 {
+        assert!(self.norms.len() <= 16 * u64::BITS as usize);
+        let hits = Cell::new(0);
+        let watch = Limits { limits, hits: &hits };
+        let kernel = Estimate { row_norms: &self.row_norms, norms: &self.norms, watch };
+        self.strips.run(kernel, 0, &mut self.tile);
+        hits.get()
     }
 
     /// The estimates from the `r`-th row last measured, padded to a multiple of 16.
@@ -166,13 +215,36 @@ impl<'a> ScreenPanel<'a> {
     }
 }
 
+/// Is shown the least estimate in each column of a strip, while they are in registers.
+trait Watch: Copy {
+    #[inline(always)]
+    fn see<S: Simd>(self, _strip: usize, _least: f32x16<S>) {}
+}
+
+impl Watch for () {}
+
 #[derive(Clone, Copy)]
-struct Estimate<'a> {
+struct Limits<'a> {
+    limits: &'a [f32],
+    hits: &'a Cell<u64>,
+}
+
+impl Watch for Limits<'_> {
+    #[inline(always)]
+    fn see<S: Simd>(self, strip: usize, least: f32x16<S>) {
+        let limits = f32x16::from_slice(least.simd, &self.limits[16 * strip..][..16]);
+        self.hits.set(self.hits.get() | u64::from(least.simd_le(limits).any_true()) << strip);
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Estimate<'a, W> {
+    watch: W,
     row_norms: &'a [f32],
     norms: &'a [f32],
 }
 
-impl Kernel for Estimate<'_> {
+impl<W: Watch> Kernel for Estimate<'_, W> {
     type Cell = f32;
 
     #[inline(always)]
@@ -194,10 +266,13 @@ impl Kernel for Estimate<'_> {
         }
         unrolled!(c < C => {
             let norms = f32x16::from_slice(simd, &self.norms[16 * (out.left + c)..][..16]);
+            let mut least = f32x16::splat(simd, f32::INFINITY);
             unrolled!(r < R => {
                 let estimates = sums[r][c].mul_add(-2.0, norms + self.row_norms[out.top + r]);
                 estimates.store_slice(out.cells(r, c));
+                least = least.min(estimates);
             });
+            self.watch.see(out.left + c, least);
         });
     }
 }

@@ -19,6 +19,8 @@ use crate::{Error, Result};
 
 /// A squared distance under this share of the two squared lengths has lost digits.
 const CANCELLED: f64 = 1.0 / 64.0;
+/// More than sums of squares can err by, relatively.
+const ROUNDING: f64 = 1e-7;
 /// Squares of these sizes, and of their differences, are normal numbers with room to add.
 const EUCLIDEAN_SIZES: std::ops::RangeInclusive<f64> = 1e-130..=1e130;
 
@@ -75,8 +77,34 @@ impl<'a> Features<'a> {
         Ok(Points::foreign(Table::new(Values::U32(&self.ranks), self.ranks.len(), 1)?, self))
     }
 
-    fn factors(&self) -> Csr<'_> {
+    /// The rows as they are multiplied.
+    pub fn factors(&self) -> Csr<'_> {
         self.csr.with_values(&self.factors)
+    }
+
+    /// The most of a row's squared factors that can lie in columns which a row within `reach` lacks.
+    pub fn unshared_within(&self, row: u32, reach: f64) -> f64 {
+        let length = self.squared_lengths[row as usize];
+        let rounding = ROUNDING * length;
+        rounding
+            + match self.metric {
+                SparseMetric::Cosine => 1.0 - (1.0 - reach.min(1.0)).powi(2),
+                SparseMetric::Euclidean => reach * reach,
+                SparseMetric::Jaccard => reach * length,
+            }
+    }
+
+    /// With the bits that a panel gives it.
+    pub fn distance(&self, a: u32, b: u32) -> f64 {
+        let [(columns_a, of_a), (columns_b, of_b)] =
+            [a, b].map(|row| self.factors().row(row as usize));
+        let (mut i, mut j, mut dot) = (0, 0, [0.0]);
+        while let (Some(x), Some(y)) = (columns_a.get(i), columns_b.get(j)) {
+            dot[0] += std::hint::select_unpredictable(x == y, of_a[i] * of_b[j], 0.0);
+            (i, j) = (i + usize::from(x <= y), j + usize::from(y <= x));
+        }
+        self.finish(a, &[b], &[self.squared_lengths[b as usize]], &mut dot);
+        dot[0]
     }
 
     /// Turns the dot products of `row` with `others` into distances.
@@ -106,6 +134,10 @@ impl<'a> Features<'a> {
 }
 
 impl Foreign for Features<'_> {
+    fn features(&self) -> Option<&Features<'_>> {
+        Some(self)
+    }
+
     fn panel<'a>(&'a self, points: &'a [u32]) -> RowMeasure<'a> {
         let index = Index::new(self.factors(), points);
         let lengths: Vec<f64> = points.iter().map(|&p| self.squared_lengths[p as usize]).collect();

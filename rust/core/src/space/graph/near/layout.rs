@@ -14,7 +14,7 @@ use crate::space::points::{Panel, Points, TILE_ROWS};
 
 const LEAF_SIZE: usize = 32;
 /// The most points in a panel, with few axes and with many. Small boxes prune well, and wide panels
-/// spread the cost of loading a row ("average, embeddings").
+/// spread the cost of taking a row ("average, embeddings").
 const PANEL_SIZES: [usize; 2] = [256, 1024];
 const FEW_AXES: usize = 8;
 const POINTS_PER_PIVOT: usize = 48;

@@ -4,9 +4,11 @@
 //! `digest` for discrete columns. Sketches also say which rows are alike, and those form the panels of
 //! the `layout`. The `search` measures a row against a panel only where the bound allows a pair. All
 //! that is reported is measured exactly, so sketches change the time taken and nothing else.
+//! Sparse rows go by their `prefixes` instead.
 
 mod digest;
 mod layout;
+mod prefixes;
 mod projection;
 mod search;
 
@@ -56,6 +58,11 @@ pub fn pairs(
     if scope.n_pairs() < SKETCHED_PAIRS {
         return run(Layout::plain(scope, points.panel_width()), Filter::None);
     }
+    if let Some(features) = points.features()
+        && let Some(pairs) = prefixes::pairs(features, rows, scope, reach, thin, job)?
+    {
+        return Ok(pairs);
+    }
     let places: Vec<u32> = (0..rows.len() as u32).collect();
     if let Some(projection) = Projection::new(points, rows, reach, job)? {
         let layout = Layout::by_boxes(scope, &projection, job)?;
@@ -63,7 +70,15 @@ pub fn pairs(
         let own = || Some((Screen::new(points, rows)?, rows, reach));
         let projected = || Some((Screen::new(&sketches, &places)?, &places[..], projection.radius));
         return match if projection.is_sharp { projected() } else { own() } {
-            Some((screen, rows, reach)) => run(layout, Filter::Estimates(&screen, rows, reach)),
+            Some((screen, rows, reach)) => {
+                // Converting a long row again costs little beside its estimates, and saves memory.
+                let named: Vec<u32> = layout.rows().iter().map(|&at| rows[at as usize]).collect();
+                let rounded = projection.is_sharp.then(|| screen.round(&named, job)).transpose()?;
+                run(
+                    layout,
+                    Filter::Estimates { screen: &screen, rows, rounded: rounded.as_ref(), reach },
+                )
+            }
             None => run(layout, Filter::None),
         };
     }

@@ -10,7 +10,7 @@ use super::layout::Layout;
 use crate::runtime::simd::set_bits;
 use crate::runtime::{Job, parallel};
 use crate::single::forest::Edge;
-use crate::space::points::{Panel, Points, Screen, ScreenPanel, TILE_ROWS};
+use crate::space::points::{Panel, Points, Rounded, Screen, ScreenPanel, TILE_ROWS};
 use crate::{Result, vectorized};
 
 /// A panel's columns are marked, and then measured, in *groups* of this many.
@@ -22,8 +22,14 @@ const TILED_MARKS: u32 = 4;
 #[derive(Clone, Copy)]
 pub enum Filter<'a> {
     None,
-    /// A screen, the row that it knows each point as, and the distance to rule out beyond.
-    Estimates(&'a Screen<'a>, &'a [u32], f64),
+    Estimates {
+        screen: &'a Screen<'a>,
+        /// The row that the screen knows each point as.
+        rows: &'a [u32],
+        /// The layout's rows.
+        rounded: Option<&'a Rounded>,
+        reach: f64,
+    },
     /// The points' sketches, and the distance between those to rule out beyond.
     Distances(&'a Points<'a>, f64),
 }
@@ -42,9 +48,23 @@ pub struct Search<'a> {
 type Marks = Vec<Vec<(u32, u64)>>;
 
 /// One thread's pairs.
-struct Found {
-    edges: Vec<Edge>,
+pub struct Found {
+    pub edges: Vec<Edge>,
     thin_at: usize,
+}
+
+impl Found {
+    pub fn new(n_points: usize) -> Self {
+        Self { edges: Vec::new(), thin_at: 4 * n_points }
+    }
+
+    pub fn tidy(&mut self, thin: &Thin) -> Result<()> {
+        if self.edges.len() >= self.thin_at {
+            thin(&mut self.edges)?;
+            self.thin_at = self.thin_at.max(2 * self.edges.len());
+        }
+        Ok(())
+    }
 }
 
 impl Search<'_> {
@@ -52,7 +72,7 @@ impl Search<'_> {
         let panels = &self.layout.panels;
         let steps = |panel: usize| if self.layout.others.is_some() { 1 } else { panel + 1 };
         self.job.begin("near pairs", (0..panels.len()).map(steps).sum());
-        let start = || Found { edges: Vec::new(), thin_at: 4 * self.rows.len() };
+        let start = || Found::new(self.rows.len());
         // The last panels have the most rows before them, so they go first.
         let found = parallel::fold((0..panels.len()).rev(), start, |found, panel| {
             self.search(panel, found)?;
@@ -107,24 +127,27 @@ impl Search<'_> {
         });
         match self.filter {
             Filter::None => return Ok(None),
-            Filter::Estimates(screen, rows, reach) => {
+            Filter::Estimates { screen, rows, rounded, reach } => {
                 let columns: Vec<u32> = columns.iter().map(|&point| rows[point as usize]).collect();
                 let mut panel = ScreenPanel::new(screen, &columns)?;
                 let limit = screen.estimate_of(reach) * screen.stretch();
                 let limits: Vec<f32> = panel.slack().iter().map(|slack| limit + slack).collect();
                 for (first, tile) in tiles {
-                    let mut named = [0; TILE_ROWS];
-                    named
-                        .iter_mut()
-                        .zip(tile)
-                        .for_each(|(row, &point)| *row = rows[point as usize]);
-                    panel.measure(&named[..tile.len()], 0);
-                    vectorized!(simd => for r in 0..tile.len() {
-                        let groups = panel.estimates(r).chunks(GROUP).zip(limits.chunks(GROUP));
-                        for ((estimates, limits), marks) in groups.zip(&mut marks) {
-                            note(marks, first + r, estimates_within(simd, estimates, limits));
-                        }
-                    });
+                    match rounded {
+                        Some(rounded) => panel.take_rounded(rounded, first, tile.len()),
+                        None => panel.take(&named(rows, tile.iter().copied())[..tile.len()]),
+                    }
+                    let mut hits = panel.sift(&limits);
+                    while hits != 0 {
+                        // A group is four of the screen's strips.
+                        let group = hits.trailing_zeros() as usize / 4;
+                        hits &= !(0b1111 << (4 * group));
+                        let span = group * GROUP..limits.len().min((group + 1) * GROUP);
+                        vectorized!(simd => for r in 0..tile.len() {
+                            let (estimates, limits) = (&panel.estimates(r)[span.clone()], &limits[span.clone()]);
+                            note(&mut marks[group], first + r, estimates_within(simd, estimates, limits));
+                        });
+                    }
                     self.job.check()?;
                 }
             }
@@ -149,7 +172,7 @@ impl Search<'_> {
         let measured = pairs.iter().zip(self.points.distances(&rows, self.job)?);
         let near = measured.filter(|&(_, length)| length <= self.reach);
         found.edges.extend(near.map(|(&[a, b], length)| Edge::new(a, b, length)));
-        self.tidy(found)
+        found.tidy(self.thin)
     }
 
     fn measure_tiles(
@@ -166,10 +189,7 @@ impl Search<'_> {
             columns.iter().map(|&point| self.rows[point as usize]).collect();
         let mut panel = Panel::new(self.points, &column_rows)?;
         for tile in positions.chunks(TILE_ROWS) {
-            let mut rows = [0; TILE_ROWS];
-            for (row, &position) in rows.iter_mut().zip(tile) {
-                *row = self.rows[points[position as usize] as usize];
-            }
+            let rows = named(self.rows, tile.iter().map(|&position| points[position as usize]));
             panel.measure(&rows[..tile.len()], 0)?;
             vectorized!(simd => for (r, &position) in tile.iter().enumerate() {
                 let (point, distances) = (points[position as usize], panel.distances(r));
@@ -181,18 +201,19 @@ impl Search<'_> {
                     }
                 }
             });
-            self.tidy(found)?;
+            found.tidy(self.thin)?;
+            self.job.check()?;
         }
         Ok(())
     }
+}
 
-    fn tidy(&self, found: &mut Found) -> Result<()> {
-        if found.edges.len() >= found.thin_at {
-            (self.thin)(&mut found.edges)?;
-            found.thin_at = found.thin_at.max(2 * found.edges.len());
-        }
-        self.job.check()
-    }
+/// The rows of a tile's points.
+#[inline]
+fn named(rows: &[u32], points: impl Iterator<Item = u32>) -> [u32; TILE_ROWS] {
+    let mut named = [0; TILE_ROWS];
+    named.iter_mut().zip(points).for_each(|(row, point)| *row = rows[point as usize]);
+    named
 }
 
 /// The word with the given bits set.
