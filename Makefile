@@ -10,7 +10,7 @@ RUN := "$(VENV)/bin/python" -m
 # Folders are listed too, so that deleting a file also causes a rebuild.
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust)
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench chart clean
 .NOTPARALLEL:
 
 demo: .venv/built
@@ -30,6 +30,9 @@ lint: .venv/built .venv/group-lint
 
 bench: .venv/built .venv/group-bench
 	.venv/bin/python benches/run.py $(ARGS)
+
+chart: .venv/built
+	.venv/bin/python benches/chart.py
 
 clean:
 	rm -rf .venv target dist python/ultralink/_core.*

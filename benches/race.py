@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import platform
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ class Race:
 
     Without a peer, `agree` gets None for its answer. `target` is the least wanted ratio of the
     peer's time to ours; `max_seconds` and `max_megabytes` limit our time and our extra memory.
+    Memory is measured only for work that is `in_process`, and only on Linux with glibc.
     """
 
     name: str
@@ -29,13 +31,14 @@ class Race:
     target: float | None = None
     max_seconds: float | None = None
     max_megabytes: float | None = None
+    in_process: bool = True
 
 
 @dataclass(frozen=True)
 class Result:
     race: Race
     seconds: float
-    megabytes: float
+    megabytes: float | None
     peer_seconds: float | None
     agrees: bool
 
@@ -49,7 +52,7 @@ class Result:
         return (
             (race.target is None or self.ratio is None or self.ratio >= race.target)
             and (race.max_seconds is None or self.seconds <= race.max_seconds)
-            and (race.max_megabytes is None or self.megabytes <= race.max_megabytes)
+            and (race.max_megabytes is None or (self.megabytes or 0) <= race.max_megabytes)
         )
 
 
@@ -58,8 +61,10 @@ def _status_megabytes(field: str) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
 
-def peak_megabytes(work: Callable[[], Any]) -> tuple[float, Any]:
+def peak_megabytes(work: Callable[[], Any]) -> tuple[float | None, Any]:
     """How far the resident memory rises during `work`, as Linux counts it, and its answer."""
+    if platform.libc_ver()[0] != "glibc":
+        return None, work()
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
@@ -88,4 +93,5 @@ def measure(race: Race) -> Result:
     peer_seconds, theirs = best_seconds(lambda: peer(data)) if peer else (None, None)
     if peer and peer_seconds is not None and peer_seconds < 3:
         peer_seconds = min(peer_seconds, best_seconds(lambda: peer(data))[0])
-    return Result(race, seconds, megabytes, peer_seconds, bool(race.agree(data, ours, theirs)))
+    agrees = bool(race.agree(data, ours, theirs))
+    return Result(race, seconds, megabytes if race.in_process else None, peer_seconds, agrees)

@@ -8,55 +8,50 @@ import importlib
 import sys
 from pathlib import Path
 
-from race import Result, measure
+import report
+from race import measure
 
 HERE = Path(__file__).parent
-HEADER = (
-    "| work | ours | peak MB | peer | its time | ratio | target |\n|---|--:|--:|---|--:|--:|---|"
-)
 
 
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
-    return f"{seconds * scale:.3g} {unit}"
-
-
-def table_row(result: Result) -> str:
-    race = result.race
-    limits = [(race.target, "×"), (race.max_seconds, " s"), (race.max_megabytes, " MB")]
-    target = ", ".join(f"{limit:,.6g}{unit}" for limit, unit in limits if limit is not None)
-    cells = [
-        race.name,
-        duration(result.seconds),
-        f"{result.megabytes:,.0f}",
-        race.peer_name,
-        duration(result.peer_seconds),
-        "" if result.ratio is None else f"{result.ratio:,.1f}×",
-        target
-        + ("" if result.meets_target else " **missed**")
-        + ("" if result.agrees else " **answers differ**"),
-    ]
-    return "| " + " | ".join(cells) + " |"
+def parse_options(suites: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suite", nargs="*", help=f"any of {', '.join(suites)}; all by default")
+    parser.add_argument(
+        "-k", action="append", metavar="TEXT", help="only races with this in their name; repeatable"
+    )
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--write",
+        action="store_true",
+        help="put each suite's table in docs/benchmarks.md; with -k, its other rows stay",
+    )
+    options = parser.parse_args()
+    if unknown := set(options.suite) - set(suites):
+        parser.error(f"no suite {min(unknown)!r}: choose from {', '.join(suites)}")
+    return options
 
 
 def main() -> int:
     suites = sorted(path.stem for path in (HERE / "suites").glob("*.py"))
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", nargs="*", help=f"any of {', '.join(suites)}; all by default")
-    parser.add_argument("-k", default="", metavar="TEXT", help="only races with this in their name")
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
+    options = parse_options(suites)
     sys.path.append(str(HERE.parent / "tests"))
     all_agree = True
     for suite in options.suite or suites:
-        print(f"\n## {suite}\n\n{HEADER}")
-        for race in importlib.import_module(f"suites.{suite}").races(options.seed):
-            if options.k in race.name:
+        module = importlib.import_module(f"suites.{suite}")
+        written = {row["work"]: row for row in report.read(suite)}
+        rows = []
+        print(f"\n## {suite}\n\n{report.HEADER}")
+        for race in module.races(options.seed):
+            if any(text in race.name for text in options.k or [""]):
                 result = measure(race)
                 all_agree &= result.agrees
-                print(table_row(result), flush=True)
+                rows.append(report.row_of(result))
+                print(report.line(rows[-1]), flush=True)
+            elif race.name in written:
+                rows.append(written[race.name])
+        if options.write and rows:
+            report.write(suite, (module.__doc__ or "").strip(), rows)
     return 0 if all_agree else 1
 
 

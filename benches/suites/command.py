@@ -74,11 +74,11 @@ def race(name: str, kind: str, make: Callable[[], Path], target: float | None = 
         peer_name="pandas and SciPy",
         agree=lambda _, ours, theirs: partitions(ours) == partitions(theirs),
         target=target,
+        in_process=False,
     )
 
 
 def races(seed: int) -> Iterator[Race]:
-    """Memory is that of this process, and so says nothing here."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "input.tsv")
         for name, kind, n, target in [
@@ -94,4 +94,5 @@ def races(seed: int) -> Iterator[Race]:
         ours=lambda _: output_of("-m", "ultralink", "--help"),
         agree=lambda _, ours, __: "cluster" in ours,
         max_seconds=0.2,
+        in_process=False,
     )
