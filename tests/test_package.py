@@ -1,7 +1,8 @@
-"""The package as installed: its names, what it imports, and its messages about extras."""
+"""The package as installed: its names, its imports, its extras, and its instruction sets."""
 
 import ast
 import importlib
+import os
 import runpy
 import subprocess
 import sys
@@ -87,6 +88,17 @@ def test_a_missing_package_names_its_extra(extra, code):
     result = run_without_extras(code)
     assert result.returncode == 1
     assert f'pip install ".[{extra}]"' in result.stderr.splitlines()[-1]
+
+
+def test_every_engine_gives_the_same_bits_on_each_instruction_set_and_one_thread():
+    def digests(**variables):
+        command = [sys.executable, ROOT / "tests" / "digests.py"]
+        return subprocess.check_output(command, env=os.environ | variables, text=True).splitlines()
+
+    expected = digests()
+    assert len(expected) > 50
+    assert digests(ULTRALINK_SIMD="avx2") == expected
+    assert digests(ULTRALINK_SIMD="baseline", OMP_NUM_THREADS="1") == expected
 
 
 def test_the_demo_shows_ours_unchanged_and_scipys_changed(capsys):
