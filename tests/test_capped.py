@@ -1,5 +1,9 @@
 """`max_height` gives the whole tree's lower part, whichever route finds it."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -111,6 +115,21 @@ def test_order_and_threads_change_nothing(ties):
     shuffled = ul.cluster(data[order], "complete", "alleles", labels=labels[order], **options)
     assert np.array_equal(order[shuffled.leaf_order], tree.leaf_order)
     assert np.array_equal(shuffled.heights, tree.heights)
+
+
+@pytest.mark.parametrize("level", ["baseline", "avx2"])
+def test_instruction_sets_change_nothing(level, tmp_path):
+    for name, data, metric, cap in [
+        ("wide", families(1700, 48, 0), "cosine", 0.01),
+        ("alleles", profiles(1900, 900, 1, missing=0.004), "alleles", 3),
+    ]:
+        np.save(tmp_path / f"{name}.npy", data)
+        call = f"ul.cluster(np.load('{name}.npy'), 'average', '{metric}', max_height={cap})"
+        script = f"import numpy as np, ultralink as ul; {call}.save('tree')"
+        environment = os.environ | {"ULTRALINK_SIMD": level}
+        subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
+        expected = ul.cluster(data, "average", metric, max_height=cap)
+        assert_identical(ul.Dendrogram.load(tmp_path / "tree"), expected)
 
 
 def test_complete_linkage_of_a_chain_too_long_for_a_matrix():

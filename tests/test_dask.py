@@ -72,6 +72,12 @@ def test_kinds_of_input(client):
     check(client, np.arange(5.0), "average", "euclidean", max_height=0.5, block_rows=3)
 
 
+def test_progress(client, capsys):
+    tree = ul.dask.cluster(LATTICE, client=client, progress=True)
+    assert "100%" in capsys.readouterr().out
+    assert tree == ul.cluster(LATTICE)
+
+
 def test_distances(client):
     square = squareform(pdist(LATTICE)).astype(np.float32)
     lazy = da.from_array(square, (100, 60))

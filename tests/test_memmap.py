@@ -61,10 +61,10 @@ def test_integers_are_not_copied(mapped, layout):
     condensed = (counts(1500) * 10**5).astype(np.int32)
     matrix = mapped(layout(condensed))
     tracemalloc.start()
-    tree = ul.cluster(matrix, metric="precomputed", progress=False)
+    tree = ul.cluster(matrix, metric="precomputed")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < matrix.nbytes / 4
+    assert peak < matrix.nbytes / 3
     assert_identical(tree, ul.cluster(condensed, metric="precomputed"))
 
 

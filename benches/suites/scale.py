@@ -88,8 +88,8 @@ def dask_races(seed: int) -> Iterator[Race]:
         for name, make, method, cap in [
             ("single, 60,000 × 128", partial(gaussian, 60_000, 128, seed), "single", None),
             (
-                "average to 0.05, 120,000 × 128",
-                partial(embeddings, 120_000, 128, seed),
+                "average to 0.05, 200,000 × 128",
+                partial(embeddings, 200_000, 128, seed),
                 "average",
                 0.05,
             ),

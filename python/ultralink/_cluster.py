@@ -81,12 +81,13 @@ def cluster(
     """
     if type(data) is np.memmap and (method, metric, ties) == _STREAMED and not metric_options:
         request = (method, ties, _default_rtol(data.dtype) if rtol is None else rtol, max_height)
+        labels = None if labels is None else _labels.as_array(labels)
         tree = _mapped.single_linkage(data, request, labels, threads, progress)
         if tree is not None:
             return tree
-    space, rtol, labels, ranks = _prepare(data, metric, metric_options, labels, rtol, True)
-    request = (method, ties, rtol, max_height)
     try:
+        space, rtol, labels, ranks = _prepare(data, metric, metric_options, labels, rtol, True)
+        request = (method, ties, rtol, max_height)
         if not progress:
             return Dendrogram._wrap(_core.one(space, request, ranks, threads, None), labels)
         with progress_bar(True) as report:
@@ -157,7 +158,8 @@ def _prepare(
         space: Any = _sparse.prepare(data, metric, options)
         if rtol is None:
             rtol = _default_rtol(data.dtype) if metric == "precomputed" else _RTOL
-        return space, rtol, *_labels.prepare(labels, data.shape[0])
+        labels, ranks = _labels.prepare(labels, data.shape[0])
+        return space, rtol, labels, ranks
     if metric == "precomputed":
         if options:
             raise TypeError(f"precomputed distances take no option {next(iter(options))!r}")

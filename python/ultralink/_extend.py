@@ -19,12 +19,12 @@ from ._core import scale as _core
 from ._dendrogram import Dendrogram
 from ._extras import needs_extra
 from ._input import Array
+from ._mapped import BAND_ROWS
 from ._observations import MetricLike
 from ._progress import Report, progress_bar
 
 # Their distances are whole numbers or one division of them, so values that tie are equal.
 _COUNTING = ("alleles", "dice", "hamming", "jaccard", "tanimoto")
-_BAND_ROWS = 256
 _CHECKED_PAIRS = 3
 
 
@@ -209,8 +209,10 @@ def _insert(tree: Dendrogram, bands: Iterator[tuple[int, Array]], threads: int |
     forest = _core.reduce(
         [path.view(np.uint64)], tree.n_leaves, ("single", "merge", 0.0, None), threads
     )
+    room = None
     for first, band in bands:
-        forest = _core.insert_band(forest, band, first, None, threads)
+        room = np.empty_like(band) if room is None else room
+        forest = _core.insert_band(forest, band, first, room, None, threads)
     return forest
 
 
@@ -236,8 +238,8 @@ def _given_bands(rows: Array, n: int) -> Iterator[tuple[int, Array]]:
     with _blocks.rows_numbered(range(n, n + len(rows))):
         cluster(rows[:, n:], metric="precomputed")
     epsilon = np.finfo(np.float32 if rows.dtype.type is np.float32 else np.float64).eps
-    for top in range(0, len(rows), _BAND_ROWS):
-        new = slice(top, top + _BAND_ROWS)
+    for top in range(0, len(rows), BAND_ROWS):
+        new = slice(top, top + BAND_ROWS)
         band = np.array(_input.as_float64(rows[new]), order="C")
         np.minimum(band[:, n:], rows[:, n:][:, new].T, out=band[:, n:])
         if not band.min() >= 0:
@@ -255,8 +257,8 @@ def _scipy_bands(
         from scipy.spatial.distance import cdist
 
     values = rows if callable(metric) else _input.as_float64(rows)
-    for first in range(n, len(rows), _BAND_ROWS):
-        band = np.zeros((min(_BAND_ROWS, len(rows) - first), len(rows)))
+    for first in range(n, len(rows), BAND_ROWS):
+        band = np.zeros((min(BAND_ROWS, len(rows) - first), len(rows)))
         for row, out in enumerate(band, first):
             lower, higher = (
                 np.flatnonzero(f(keys[:row], keys[row])) for f in (np.less, np.greater)

@@ -18,8 +18,9 @@ from ._dendrogram import Dendrogram
 from ._input import Array
 from ._progress import Report, progress_bar
 
-# A band also costs a sort of the whole tree, which this many rows repay ("memory-mapped matrix").
-_BAND_ROWS = 256
+# A band also costs a sort of the whole tree, which this many rows repay. A power of two would make
+# its columns collide in the cache ("memory-mapped matrix").
+BAND_ROWS = 248
 _LARGEST_EXACT_INTEGER = 2**53
 
 
@@ -46,7 +47,7 @@ def single_linkage(
         return None
     _core.check(request, threads)
     labels, ranks = _labels.prepare(labels, n)
-    height = max(1, min(_BAND_ROWS, n // 32, available // (64 * n)))
+    height = max(1, min(BAND_ROWS, n // 32, available // (64 * n)))
     try:
         with progress_bar(progress) as report:
             forest = _spanning_tree(np.asarray(matrix), n, height, threads, report)
@@ -65,7 +66,7 @@ def _spanning_tree(
 ) -> Forest:
     is_square = matrix.ndim == 2
     rows = matrix.T if is_square and matrix.strides[0] < matrix.strides[1] else matrix
-    buffer = np.zeros((height, n))
+    buffer, room = np.zeros((2, height, n))
     balances = np.zeros(n, dtype=np.uint64) if is_square else None
     forest = np.empty(0, dtype=np.uint64)
     for first in range(0, n, height):
@@ -86,7 +87,7 @@ def _spanning_tree(
             raise _flaw(matrix, n, i, j, "which is not a distance that float64 can hold")
         if is_square and (diagonal := np.flatnonzero(band.diagonal(first)) + first).size:
             raise _flaw(matrix, n, diagonal[0], diagonal[0], "but the diagonal must be 0")
-        forest = _core.insert_band(forest, band, first, balances, threads)
+        forest = _core.insert_band(forest, band, first, room, balances, threads)
         if report is not None:
             report("reading the matrix", first + len(band), n)
     if balances is None:

@@ -46,10 +46,10 @@ def prepare(data: Any, metric: MetricLike, options: Mapping[str, Any]) -> Sparse
         n_columns = len(used)
     return Sparse(
         rows.indptr.astype(np.uint64),
-        np.require(columns, requirements="CA").view(np.uint32)
+        np.require(columns, requirements=["C", "A"]).view(np.uint32)
         if columns.dtype == np.int32
         else columns.astype(np.uint32),
-        np.require(_input.as_float64(values), requirements="CA"),
+        np.require(_input.as_float64(values), requirements=["C", "A"]),
         n_columns,
         name,
         float(epsilon),

@@ -44,7 +44,12 @@ def forest(
     progress: _Progress,
 ) -> _Words: ...
 def insert_band(
-    known: _Words, band: _Floats, first: int, balances: _Words | None, threads: int | None
+    known: _Words,
+    band: _Floats,
+    first: int,
+    room: _Floats,
+    balances: _Words | None,
+    threads: int | None,
 ) -> _Words: ...
 def piece(
     space: Any,

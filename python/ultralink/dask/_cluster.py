@@ -26,8 +26,10 @@ from ._session import Session, reduced, task
 from ._tasks import Work, aligned, kept, taken, total
 
 _BLOCK_BYTES = 128 << 20
-# With fewer tasks, slots stand idle at the end; with more, loading blocks adds up ("Dask").
-_TASKS_PER_SLOT = 8
+# Each block is prepared once for every other, so the fewest blocks are best that give each slot
+# this many pairs, and leave at most this share of the slots' time idle ("Dask, two workers").
+_PAIRS_PER_SLOT = 3
+_IDLE_SHARE = 0.05
 # A task holds four tiles of a matrix and their copy.
 _MATRIX_BLOCK_ROWS = 2048
 
@@ -106,7 +108,8 @@ def cluster(
                 _core.single_tree(forest, keys, is_matrix, ranks, request), labels
             )
         tasks = []
-        for members, sizes in _batches(*_core.components(forest, keys), size):
+        all_members, all_sizes = _core.components(forest, keys)
+        for members, sizes in _batches(all_members, all_sizes, size):
             rows = np.sort(members)
             components = (np.searchsorted(rows, members).astype(np.uint32), sizes)
             own_ranks = None if ranks is None else ranks[rows]
@@ -147,10 +150,15 @@ def _checked(
 
 
 def _block_rows(data: Any, is_matrix: bool, slots: int) -> int:
-    n = data.shape[0]
+    n: int = data.shape[0]
     size = 12 * data.nnz if _input.is_sparse(data) else data.nbytes
     fewest = n / _MATRIX_BLOCK_ROWS if is_matrix else size / _BLOCK_BYTES
-    return math.ceil(n / math.ceil(max(fewest, math.sqrt(2 * _TASKS_PER_SLOT * slots))))
+    blocks = math.ceil(fewest)
+    while (pairs := math.comb(blocks, 2)) < max(
+        _PAIRS_PER_SLOT * slots, -pairs % slots / _IDLE_SHARE
+    ):
+        blocks += 1
+    return math.ceil(n / blocks)
 
 
 def _batches(rows: Keys, sizes: Keys, most: int) -> Iterator[tuple[Keys, Keys]]:
@@ -217,7 +225,7 @@ class _Tiles:
         keys = np.arange(self.work.n, dtype=np.uint32)
         tiles, rows = self.matrix.to_delayed(), np.split(keys, keys[self.size :: self.size])
         forests = []
-        for blocks in list(combinations(range(len(rows)), 2)) or [(0,)]:
+        for blocks in combinations(range(len(rows)), min(2, len(rows))):
             square = [[tiles[a, b] for b in blocks] for a in blocks]
             own = np.concatenate([rows[block] for block in blocks])
             forests.append(task(self.work.matrix_forest, own, square))

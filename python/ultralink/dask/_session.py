@@ -55,7 +55,8 @@ class Session:
         futures = self.start(tasks)
         try:
             if self.progress and futures:
-                distributed.progress(futures, notebook=False)  # type: ignore[no-untyped-call]
+                address = self.client.scheduler.address
+                distributed.progress(futures, notebook=False, scheduler=address)  # type: ignore[no-untyped-call]
             return list(self.client.gather(futures))
         finally:
             for future in futures:

@@ -79,7 +79,7 @@ class Work:
 
 def aligned(array: Array) -> Array:
     """An array that came over the network may lie at any address."""
-    return np.require(array, requirements="CA")
+    return np.require(array, requirements=["C", "A"])
 
 
 def stacked(*blocks: Any) -> Any:

@@ -3,7 +3,9 @@
 //! Forests travel as arrays of two words an edge, and their ends are the rows' keys.
 
 use numpy::PyUntypedArrayMethods;
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1};
+use numpy::{
+    IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1, PyReadwriteArray2,
+};
 use pyo3::prelude::*;
 use ultralink_core::agglomerate::Groups;
 use ultralink_core::cluster::bands::Band;
@@ -210,15 +212,17 @@ fn insert_band<'py>(
     known: Words<'py>,
     band: PyReadonlyArray2<'py, f64>,
     first: usize,
+    mut room: PyReadwriteArray2<'py, f64>,
     mut balances: Option<PyReadwriteArray1<'py, u64>>,
     threads: Option<i64>,
 ) -> PyResult<Array<'py, u64>> {
     let (known, band) =
         (edges_of(&known)?, Band { entries: band.as_slice()?, stride: band.shape()[1], first });
+    let room = room.as_slice_mut()?;
     let balances = balances.as_mut().map(|balances| balances.as_slice_mut()).transpose()?;
     let edges = Call::new(threads, None)?.run(py, 4 * band.entries.len(), |job| {
         balances.map_or(Ok(()), |balances| band.weigh(balances, job))?;
-        band.insert(known, job)
+        band.insert(known, room, job)
     })?;
     Ok(words_of(py, edges))
 }

@@ -3,10 +3,10 @@
 //! A band's rows are new points, and their distances to the earlier points are all that is needed to
 //! insert them. So a matrix can be read once, in the order in which it is stored, and forgotten.
 
-use crate::runtime::{Buffer, Job, parallel};
+use crate::runtime::{Job, parallel};
 use crate::single::forest::Edge;
 use crate::single::points::{Part, join, tree};
-use crate::space::graph::keep_least;
+
 use crate::space::matrix::Entry;
 use crate::space::points::{Foreign, Points, RowMeasure, Table, Values};
 use crate::ties::Tolerance;
@@ -24,13 +24,13 @@ pub struct Band<'a> {
 }
 
 /// A band column by column, since insertion takes one old point with all the new ones.
-struct Turned {
-    entries: Buffer<f64>,
+struct Turned<'a> {
+    entries: &'a [f64],
     first: usize,
     height: usize,
 }
 
-impl Foreign for Turned {
+impl Foreign for Turned<'_> {
     fn panel<'a>(&'a self, points: &'a [u32]) -> RowMeasure<'a> {
         let is_run = points.windows(2).all(|pair| pair[1] == pair[0] + 1);
         Box::new(move |row, out| {
@@ -51,9 +51,9 @@ impl Band<'_> {
         self.entries.len() / self.stride
     }
 
-    fn turned(&self, job: &Job) -> Result<Turned> {
+    fn turned<'a>(&self, room: &'a mut [f64], job: &Job) -> Result<Turned<'a>> {
         let (first, height) = (self.first, self.height());
-        let mut entries = Buffer::zeroed((first + height) * height, "a band of the matrix")?;
+        let entries = &mut room[..(first + height) * height];
         let (old, new) = entries.split_at_mut(first * height);
         parallel::for_each(
             (0..).step_by(TURNED).zip(old.chunks_mut(TURNED * height)),
@@ -75,21 +75,20 @@ impl Band<'_> {
         Ok(Turned { entries, first, height })
     }
 
-    /// The tree of the points up to the band's last, given `known`, that of those before it. Only
-    /// entries left of the diagonal are read, and none may be NaN. Lengths may be infinite.
-    pub fn insert(&self, known: &[Edge], job: &Job) -> Result<Vec<Edge>> {
+    /// The tree of the points up to the band's last, given `known`, the ascending tree of those before it.
+    /// Only entries left of the diagonal are read, and none may be NaN. Lengths may be infinite.
+    ///
+    /// `room` is as large as the band. The caller keeps it, since fresh pages cost more than the work.
+    pub fn insert(&self, known: &[Edge], room: &mut [f64], job: &Job) -> Result<Vec<Edge>> {
         let rows: Vec<u32> = (0..(self.first + self.height()) as u32).collect();
-        let mut known = known.to_vec();
-        if !known.is_sorted_by(|a, b| a.order(b).is_le()) {
-            keep_least(self.first, &mut known, Tolerance::EXACT, job)?;
-        }
-        let (turned, (old, new)) = (self.turned(job)?, rows.split_at(self.first));
+
+        let (turned, (old, new)) = (self.turned(room, job)?, rows.split_at(self.first));
         let points = Points::foreign(Table::new(Values::U32(&rows), rows.len(), 1)?, &turned);
         let mut among_new = tree(&points, new, Tolerance::EXACT, job)?;
         for edge in &mut among_new {
             (edge.low, edge.high) = (new[edge.low as usize], new[edge.high as usize]);
         }
-        let parts = [Part { members: old, tree: &known }, Part { members: new, tree: &among_new }];
+        let parts = [Part { members: old, tree: known }, Part { members: new, tree: &among_new }];
         join(&points, &rows, parts, Tolerance::EXACT, job)
     }
 
