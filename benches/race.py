@@ -32,6 +32,7 @@ class Race:
     max_seconds: float | None = None
     max_megabytes: float | None = None
     in_process: bool = True
+    seconds_per_side: float = SECONDS_PER_SIDE
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,10 @@ def peak_megabytes(work: Callable[[], Any]) -> tuple[float | None, Any]:
     return max(_status_megabytes("VmHWM") - before, 0), answer
 
 
-def best_seconds(work: Callable[[], Any], runs: int = 1) -> tuple[float, Any]:
-    """The best of at least `runs` timings, and the last answer."""
+def best_seconds(work: Callable[[], Any], patience: float = SECONDS_PER_SIDE) -> tuple[float, Any]:
+    """The best timing in about `patience` seconds, and the last answer."""
     times: list[float] = []
-    while len(times) < runs or (sum(times) < SECONDS_PER_SIDE and len(times) < 1000):
+    while sum(times) < patience and len(times) < 1000:
         answer = None
         start = time.perf_counter()
         answer = work()
@@ -86,12 +87,16 @@ def best_seconds(work: Callable[[], Any], runs: int = 1) -> tuple[float, Any]:
 
 def measure(race: Race) -> Result:
     data = race.make()
-    megabytes, (seconds, ours) = peak_megabytes(lambda: best_seconds(lambda: race.ours(data)))
+
+    def best(side: Callable[[Any], Any]) -> tuple[float, Any]:
+        return best_seconds(lambda: side(data), race.seconds_per_side)
+
+    megabytes, (seconds, ours) = peak_megabytes(lambda: best(race.ours))
     if seconds < 3:
-        seconds = min(seconds, best_seconds(lambda: race.ours(data))[0])
+        seconds = min(seconds, best(race.ours)[0])
     peer = race.peer
-    peer_seconds, theirs = best_seconds(lambda: peer(data)) if peer else (None, None)
+    peer_seconds, theirs = best(peer) if peer else (None, None)
     if peer and peer_seconds is not None and peer_seconds < 3:
-        peer_seconds = min(peer_seconds, best_seconds(lambda: peer(data))[0])
+        peer_seconds = min(peer_seconds, best(peer)[0])
     agrees = bool(race.agree(data, ours, theirs))
     return Result(race, seconds, megabytes if race.in_process else None, peer_seconds, agrees)
