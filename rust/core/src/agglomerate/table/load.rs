@@ -12,6 +12,11 @@ use crate::runtime::Job;
 use crate::space::matrix::gather::{Cells, Gather, Target, transpose};
 use crate::{Result, with_entries};
 
+/// The neighbours of a growing cluster that are read ahead at first.
+const SHORTEST_CHAIN: usize = 12;
+/// For this many leaves that merge, one row may be read in vain (centroid, in the `matrix` benchmarks).
+const WASTE_SHARE: usize = 4;
+
 pub type Upcoming<'a> = dyn FnMut(usize, &mut Vec<Node>) + 'a;
 
 impl Table<'_> {
@@ -40,18 +45,25 @@ impl Table<'_> {
     /// The clusters to sweep for, in ascending order. It frees the rows of leaves that must yield.
     fn plan(&mut self, needed: &[Node], upcoming: &mut Upcoming) -> Vec<Node> {
         let mut likely = needed.to_vec();
-        // A cluster that merges again at once tends to go on, taking its neighbours one by one.
+        // A cluster that takes an unforeseen leaf tends to go on, taking its neighbours one by one.
         let newest = self.columns.masses.len() as Node - 1;
-        if !self.is_leaf(newest) && needed.contains(&newest) {
+        let longer = if needed.contains(&newest) { 2 * self.chain_length } else { 0 };
+        self.chain_length = longer.max(SHORTEST_CHAIN).min(self.batch / 4).max(1);
+        if let [a, b] = *needed
+            && !self.is_leaf(a.max(b))
+            && self.rows.get(a.min(b)).is_none()
+        {
             let mut nearest = Vec::new();
-            self.nearest(newest, self.chain_length, &mut nearest);
+            self.nearest(a.max(b), self.chain_length, &mut nearest);
+            nearest.sort_unstable_by_key(|neighbour| neighbour.value.to_bits());
             likely.extend(nearest.iter().map(|neighbour| neighbour.cluster));
-            self.chain_length = (2 * self.chain_length).min(self.batch / 2).max(1);
-        } else {
-            self.chain_length = (self.chain_length / 2).max(1);
         }
         let urgent = likely.len();
-        upcoming(self.batch, &mut likely);
+        // Rows that were read in vain are paid for by looking less far ahead.
+        let used = self.n_leaves - self.columns.current().position(self.n_leaves as Node);
+        if self.wasted <= self.batch + used / WASTE_SHARE {
+            upcoming(self.batch, &mut likely);
+        }
 
         self.plans += 1;
         let (mut wanted, mut n_urgent, mut n_kept) = (Vec::new(), 0, 0);
@@ -78,6 +90,7 @@ impl Table<'_> {
             if yields {
                 self.rows.release(leaf);
                 excess -= 1;
+                self.wasted += 1;
             }
             !yields
         });

@@ -44,6 +44,8 @@ pub struct Table<'a> {
     cached: Vec<Node>,
     /// How many neighbours of a growing cluster to read ahead.
     chain_length: usize,
+    /// The rows of leaves that were given up unused.
+    wasted: usize,
     /// The number of sweeps planned, and the last that each cluster was in.
     plans: u32,
     planned: Vec<u32>,
@@ -93,6 +95,7 @@ impl<'a> Table<'a> {
             batch: batch(bodies.len()),
             cached: Vec::new(),
             chain_length: 1,
+            wasted: 0,
             plans: 0,
             planned: vec![0; 2 * bodies.len()],
             sum: RowSum::default(),
