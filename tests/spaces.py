@@ -33,10 +33,10 @@ def small_matrices(largest=10):
 
 
 def large_matrices():
-    """Big enough for threads, sweeps and several generations of rows."""
+    """On both sides of the sizes at which the engines change, and big enough for threads."""
     rng = np.random.default_rng(0)
-    yield squareform(pdist(rng.integers(0, 3, size=(700, 12)), "hamming"))
-    yield squareform(pdist(rng.integers(0, 25, size=(650, 2)) * 0.1))
-    yield squareform(pdist(rng.normal(size=(610, 20))))
+    yield squareform(pdist(rng.integers(0, 3, size=(1600, 12)), "hamming"))
+    yield squareform(pdist(rng.integers(0, 45, size=(1550, 2)) * 0.1))
+    yield squareform(pdist(rng.normal(size=(310, 20))))
     yield on_a_line(np.arange(300) * 0.1)
     yield 0.1 - 0.1 * np.eye(150)

@@ -67,7 +67,7 @@ def test_refinement_breaks_ties_without_labels(method):
 
 @pytest.mark.parametrize("ties", ["merge", "break"])
 @pytest.mark.parametrize("method", ["single", "complete", "average", "weighted", "ward"])
-@pytest.mark.parametrize(("n", "dimensions"), [(2, 1), (40, 2), (300, 50), (1500, 3)])
+@pytest.mark.parametrize(("n", "dimensions"), [(2, 1), (40, 2), (300, 50), (1600, 60), (2600, 3)])
 def test_without_ties_the_tree_is_scipys(method, ties, n, dimensions):
     distances = pdist(np.random.default_rng(n).normal(size=(n, dimensions)))
     ours, theirs = cluster(distances, method, ties=ties), hierarchy.linkage(distances, method)

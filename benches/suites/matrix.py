@@ -34,6 +34,11 @@ def same_heights(_: Array, tree: ul.Dendrogram, theirs: Array) -> bool:
     return np.allclose(tree.to_linkage()[:, 2], theirs[:, 2], rtol=1e-9, atol=0)
 
 
+def same_root(_: Array, tree: ul.Dendrogram, theirs: Array) -> bool:
+    """For a linkage with inversions, which the peer keeps and a dendrogram levels."""
+    return bool(np.isclose(tree.heights[-1], theirs[:, 2].max(), rtol=1e-9, atol=0))
+
+
 def within_single_and_diameter(matrix: Array, tree: ul.Dendrogram, _: Array) -> bool:
     """Where the peer's tree is another one, by its tie rule or its method, this much must hold."""
     below = fastcluster.linkage(matrix, "single")[:, 2] * (1 - 1e-9)
@@ -70,6 +75,7 @@ def races(seed: int) -> Iterator[Race]:
         for method in FOLDING:
             yield race(method, shape, 12_000, seed, target)
         yield race("hausdorff", shape, 12_000, seed, 1, within_single_and_diameter)
+        yield race("centroid", shape, 12_000, seed, 1, same_root)
         yield race("average", shape, 12_000, seed, target / 1.2, ties="break")
     for ties, allowance in [("merge", 1), ("break", 1.2)]:
         yield race("single", "allele counts", 8000, seed, 8 / allowance, ties=ties)

@@ -43,7 +43,7 @@ impl Tolerance {
 
     /// Half the spacing of that grid, in units of the last place.
     #[inline]
-    fn half_step(self) -> u64 {
+    pub fn half_step(self) -> u64 {
         ((self.0 / f64::EPSILON / 2.0) as u64).checked_ilog2().map_or(0, |bits| 1 << bits.min(50))
     }
 

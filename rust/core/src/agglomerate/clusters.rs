@@ -70,7 +70,7 @@ pub trait Clusters: Sync {
     /// How many neighbours are worth asking for at first. The engine asks for more on a refill.
     fn shortlist_length(&self) -> usize;
 
-    /// Appends up to `count` of the nearest live clusters, at least one if there is any at a finite
+    /// Appends about `count` of the nearest live clusters, at least one if there is any at a finite
     /// value, in any order. Returns a bound: no owned pair left out has a smaller value, and no
     /// pair appended has a larger one. The bound is infinite when no finite pair was left out.
     ///

@@ -25,8 +25,9 @@ struct Shortlist {
     /// The stretch set aside for this list starts here, and holds `room`.
     start: usize,
     room: u32,
-    /// The number of live clusters when it was made.
+    /// The number of live clusters when it was made, and the length asked for in a refill.
     made_at: u32,
+    asked: u32,
 }
 
 /// A value's bits, which order as it does, above a cluster.
@@ -150,7 +151,7 @@ impl Queue {
     fn add(&mut self, stretch: Range<usize>, bound: f64) {
         let (room, made_at) = (stretch.len() as u32, self.n_live as u32);
         let Range { start, end } = stretch;
-        self.lists.push(Shortlist { next: start, end, bound, start, room, made_at });
+        self.lists.push(Shortlist { next: start, end, bound, start, room, made_at, asked: 0 });
         self.requeue(self.lists.len() as Node - 1);
     }
 
@@ -178,7 +179,7 @@ impl Queue {
 
     fn refill(&mut self, clusters: &dyn Clusters, cluster: Node) {
         let list = &mut self.lists[cluster as usize];
-        let mut count = clusters.shortlist_length().max(list.room as usize);
+        let mut count = clusters.shortlist_length().max(list.asked as usize);
         // A list that dies about as fast as clusters do would be refilled O(n) times.
         if (list.made_at as usize) < self.n_live + 4 * count {
             count = count.max((2 * count).min(self.n_live / LONGEST_SHARE));
@@ -192,7 +193,7 @@ impl Queue {
             self.neighbours[list.start..][..self.scratch.len()].copy_from_slice(&self.scratch);
         }
         (list.next, list.end) = (list.start, list.start + self.scratch.len());
-        list.made_at = self.n_live as u32;
+        (list.made_at, list.asked) = (self.n_live as u32, count as u32);
     }
 
     /// The least value of any queued cluster, if it is at most `limit`.

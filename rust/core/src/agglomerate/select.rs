@@ -12,11 +12,13 @@ use crate::vectorized;
 
 /// Values computed at a time: they stay in the first-level cache.
 const PIECE: usize = 512;
+const FEWEST: usize = 2;
+const MOST_TIES: usize = 16;
 const INFINITY: u64 = f64::INFINITY.to_bits();
 
 /// The shortlist length that best trades selecting against scanning again, for rows of `len`.
 pub fn worthwhile_count(len: usize) -> usize {
-    (len / 512).clamp(2, 8)
+    (len / 512).clamp(FEWEST, 8)
 }
 
 /// The values from one cluster to some others. NaN stands for a dead one.
@@ -61,6 +63,11 @@ impl Row<'_> {
     /// As [`Clusters::nearest`](super::Clusters::nearest).
     pub fn nearest(&self, count: usize, out: &mut Vec<Neighbour>) -> f64 {
         let len = self.clusters.len();
+        match (len, count) {
+            (..=64, ..=FEWEST) => return self.least_of::<64>(out),
+            (..=PIECE, ..=FEWEST) => return self.least_of::<PIECE>(out),
+            _ => {}
+        }
         let block = if len > 128 * count { 64 } else { 16 };
         let mut minima = Vec::with_capacity(len.div_ceil(block));
         self.for_each_piece(|_, values| {
@@ -94,6 +101,33 @@ impl Row<'_> {
             out.truncate(before + count);
         }
         f64::from_bits(bound)
+    }
+
+    /// For a short row, where scanning again is cheap: just the least value's ties, or some of them.
+    fn least_of<const ROOM: usize>(&self, out: &mut Vec<Neighbour>) -> f64 {
+        let (mut values, len) = ([f64::NAN; ROOM], self.clusters.len());
+        (self.fill)(0, &mut values[..len]);
+        let lanes = &values.as_chunks::<8>().0[..len.div_ceil(8)];
+        vectorized!(simd => {
+            let mut least = f64x8::splat(simd, f64::INFINITY);
+            let mut next = least;
+            for lane in lanes {
+                let lane = f64x8::load_array_ref(simd, lane);
+                least = lane.simd_lt(least).select(lane, least);
+            }
+            let (least, most) = (least.reduce_min(), out.len() + MOST_TIES);
+            for (index, lane) in lanes.iter().enumerate().take_while(|_| least.is_finite()) {
+                let lane = f64x8::load_array_ref(simd, lane);
+                next = (lane.simd_gt(least) & lane.simd_lt(next)).select(lane, next);
+                for at in set_bits(lane.simd_eq(least).to_bitmask()) {
+                    out.push(Neighbour { value: least, cluster: self.clusters[8 * index + at] });
+                }
+                if out.len() > most {
+                    return least;
+                }
+            }
+            next.reduce_min()
+        })
     }
 
     /// As [`Clusters::within`](super::Clusters::within).

@@ -104,18 +104,11 @@ fn has_ties(ascending: impl Iterator<Item = f64> + Clone, tolerance: Tolerance) 
     ascending.clone().zip(ascending.skip(1)).any(|(value, next)| next <= tolerance.limit(value))
 }
 
-/// Whether a large matrix's first row has ties among its shortest distances.
+/// Whether there are ties among a few of the first point's distances.
 fn seems_tied(matrix: &Matrix, tolerance: Tolerance) -> bool {
-    const SHORTEST: usize = 32;
-    if matrix.n_points() <= 8 * SHORTEST {
-        return false;
-    }
-    let mut row = vec![0.0; matrix.n_points() - 1];
-    matrix.row(0, 1, &mut row);
-    let shortest = row.select_nth_unstable_by(SHORTEST, f64::total_cmp).0;
-    shortest.sort_unstable_by(f64::total_cmp);
-    has_ties(shortest.iter().copied(), tolerance)
+    let mut sample = vec![0.0; matrix.n_points().isqrt() * 2];
+    sample.truncate(matrix.n_points() - 1);
+    matrix.row(0, 1, &mut sample);
+    sample.sort_unstable_by_key(|distance| distance.to_bits());
+    has_ties(sample.iter().copied(), tolerance)
 }
-
-#[cfg(test)]
-mod tests;

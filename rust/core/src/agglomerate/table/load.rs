@@ -45,11 +45,15 @@ impl Table<'_> {
     /// The clusters to sweep for, in ascending order. It frees the rows of leaves that must yield.
     fn plan(&mut self, needed: &[Node], upcoming: &mut Upcoming) -> Vec<Node> {
         let mut likely = needed.to_vec();
+        // Rows that were read in vain are paid for by not reading ahead for a while.
+        let used = self.n_leaves - self.columns.current().position(self.n_leaves as Node);
+        let may_guess = self.wasted <= self.batch + used / WASTE_SHARE;
         // A cluster that takes an unforeseen leaf tends to go on, taking its neighbours one by one.
         let newest = self.columns.masses.len() as Node - 1;
         let longer = if needed.contains(&newest) { 2 * self.chain_length } else { 0 };
         self.chain_length = longer.max(SHORTEST_CHAIN).min(self.batch / 4).max(1);
         if let [a, b] = *needed
+            && self.wasted <= self.batch + used
             && !self.is_leaf(a.max(b))
             && self.rows.get(a.min(b)).is_none()
         {
@@ -59,9 +63,7 @@ impl Table<'_> {
             likely.extend(nearest.iter().map(|neighbour| neighbour.cluster));
         }
         let urgent = likely.len();
-        // Rows that were read in vain are paid for by looking less far ahead.
-        let used = self.n_leaves - self.columns.current().position(self.n_leaves as Node);
-        if self.wasted <= self.batch + used / WASTE_SHARE {
+        if may_guess {
             upcoming(self.batch, &mut likely);
         }
 

@@ -61,7 +61,7 @@ proptest! {
     }
 
     #[test]
-    fn one_pass_finds_the_forest_of_all_pairs(distances in distances()) {
+    fn both_engines_find_the_forest_of_all_pairs(distances in distances()) {
         let job = Job::new();
         let matrix = Matrix::new(Entries::F64(&distances), Layout::Condensed, &job)?;
         let n = matrix.n_points();
@@ -69,7 +69,10 @@ proptest! {
         let pairs = (0..n).flat_map(|i| (0..i).map(move |j| (i, j)));
         let mut expected: Vec<Edge> = pairs.map(|(i, j)| Edge::new(rank[i], rank[j], matrix.get(i, j))).collect();
         forest::keep_spanning(n, &mut expected);
-        let canonical = Canonical { rank: &rank, tolerance: Tolerance::DEFAULT };
-        prop_assert_eq!(forest(&matrix, Some(canonical), &job)?, expected);
+        // Keys need a tolerance, so the exact one takes the engine for large matrices.
+        for tolerance in [Tolerance::DEFAULT, Tolerance::EXACT] {
+            let edges = forest(&matrix, Some(Canonical { rank: &rank, tolerance }), &job)?;
+            prop_assert_eq!(&edges, &expected);
+        }
     }
 }

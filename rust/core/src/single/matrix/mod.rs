@@ -24,18 +24,21 @@ pub struct Canonical<'a> {
 ///
 /// With `canonical` their ends are ranks. Without, they are rows, and a tie may go either way.
 pub fn forest(matrix: &Matrix, canonical: Option<Canonical>, job: &Job) -> Result<Vec<Edge>> {
-    if canonical.is_none() && matrix.n_points() <= CACHED_POINTS && !matrix.is_lopsided() {
-        let mut edges = with_entries!(matrix.entries(), entries => rounds::forest(matrix, entries));
-        edges.sort_unstable_by_key(|edge| edge.length.to_bits());
-        return Ok(edges);
+    let is_cached = matrix.n_points() <= CACHED_POINTS && !matrix.is_lopsided();
+    let mut edges = if is_cached
+        && canonical.map_or(Ok(true), |c| rounds::has_keys(matrix, c.tolerance, job))?
+    {
+        with_entries!(matrix.entries(), entries => rounds::forest(matrix, entries, canonical))
+    } else {
+        stream::forest(matrix, canonical, job)?
+    };
+    if let Some(Canonical { rank, .. }) = canonical {
+        let mut rows = vec![0; rank.len()];
+        rank.iter().enumerate().for_each(|(row, &rank)| rows[rank as usize] = row);
+        edges.iter_mut().for_each(|edge| {
+            edge.length = matrix.widened(rows[edge.low as usize], rows[edge.high as usize])
+        });
     }
-    let mut edges = stream::forest(matrix, canonical, job)?;
-    let mut rows: Vec<usize> = (0..matrix.n_points()).collect();
-    for (row, &rank) in canonical.iter().flat_map(|canonical| canonical.rank).enumerate() {
-        rows[rank as usize] = row;
-    }
-    for edge in &mut edges {
-        edge.length = matrix.get(rows[edge.low as usize], rows[edge.high as usize]);
-    }
+    edges.iter_mut().for_each(|edge| edge.length /= matrix.divisor());
     Ok(edges)
 }
