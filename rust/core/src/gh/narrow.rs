@@ -70,7 +70,7 @@ pub fn narrow<E: Engine>(
     };
     // The cheap bound is often the answer.
     let lower = contest.bracket().lower;
-    first.ask(lower, allowance)?;
+    first.ask(lower, allowance / 4)?;
     while first.is_busy() && (first.allowance < SHARED_STEPS || effort.threads == 1) {
         first.round()?;
     }

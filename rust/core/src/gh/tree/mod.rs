@@ -71,7 +71,8 @@ pub fn solve(
         bracket.offer(tops.lift(&align([&a, &b], BAND * leaves / tops.len(), job)?));
     }
     // Placing every node once takes quadratic time (benches/suites/gh.py, single-linkage trees).
-    let allowance = 100_000 + 200 * leaves + 150 * leaves.min(800).pow(2);
+    let allowance =
+        100_000 + 200 * leaves + 150 * leaves.min(800).pow(2) + 10 * leaves.min(5000).pow(2);
     let distances = Distances(Some(spaces.map(Space::distinct_heights)));
     narrow(bracket, Climber::new(&ladder, 0), &distances, allowance, effort, job)
 }

@@ -20,8 +20,6 @@ use crate::vectorized;
 const MAX_STACK_BYTES: usize = 256 << 20;
 /// Closed frames are kept for their buffers.
 const SPARE_FRAMES: usize = 32;
-/// The steps that a first guess may take, over the square of its leaves (benches/suites/gh.py).
-const PATIENCE: usize = 100;
 /// The memory of failures is emptied once it holds this many gaps.
 const MAX_REMEMBERED_GAPS: usize = 8 << 20;
 
@@ -196,7 +194,7 @@ impl Splitter {
             let ideal = Ideal::new(insides[0], own, other, reach);
             frame.shares.reset(insides, gaps[1 - tall], other, level, reach, &ideal);
         });
-        frame.patience = PATIENCE * (own.len() + other.len() + 10).pow(2);
+        frame.patience = first_patience(own.len() + other.len());
         frame.bytes = bytes_above + frame.shares.bytes();
         if frame.bytes + 8 * self.leaves.len() > MAX_STACK_BYTES {
             return Err(Halt::Full);
@@ -227,6 +225,12 @@ impl Splitter {
         self.remembered += self.key.len() + 16;
         self.failures.insert(self.key[..].into(), epsilon);
     }
+}
+
+/// The steps that a first guess may take: a few descents, of quadratic cost where a tree is a comb
+/// (benches/suites/gh.py, single-linkage trees).
+fn first_patience(gaps: usize) -> usize {
+    (gaps + 10) * (8 * gaps + 3000)
 }
 
 /// No gap is at level 0, so that separates the two lists.
