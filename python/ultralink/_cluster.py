@@ -160,7 +160,7 @@ def _prepare(
             rtol = _default_rtol(data.dtype) if metric == "precomputed" else _RTOL
         labels, ranks = _labels.prepare(labels, data.shape[0])
         return space, rtol, labels, ranks
-    if metric == "precomputed":
+    if isinstance(metric, str) and metric == "precomputed":
         if options:
             raise TypeError(f"precomputed distances take no option {next(iter(options))!r}")
         space = _input.as_distances(data)

@@ -1,16 +1,20 @@
 """Turning what users pass into arrays that the core can read."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
+
+from ._core.tree import require_memory
 
 Array = NDArray[Any]
 
 _READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.uint16))
 _LARGEST_EXACT_INTEGER = 2**53
+# NumPy does not answer Ctrl-C, so it gets about this many cells at a time.
+_CELLS_AT_ONCE = 1 << 20
 
 
 def is_sparse(data: object) -> bool:
@@ -49,7 +53,36 @@ def as_array(data: Any) -> Array:
         raise ValueError(f"the rows must all have the same length: {ragged}") from None
     if array.ndim == 0:
         raise TypeError(f"expected an array, not {type(data).__name__}")
+    # NumPy drops the masks of a list of rows. Its masked arrays load on first use.
+    is_listed = isinstance(data, list | tuple) and array.ndim > 1 and "numpy.ma" in sys.modules
+    if is_listed and np.ma.MaskedArray in set(map(type, data)):
+        return as_array(np.ma.array(data))
     return array
+
+
+def _pieces(array: Array) -> Iterator[slice]:
+    """Runs of the first axis."""
+    step = max(1, _CELLS_AT_ONCE * len(array) // max(array.size, 1))
+    return (slice(start, start + step) for start in range(0, len(array), step))
+
+
+def converted(array: Array, dtype: DTypeLike) -> Array:
+    """A copy in C order. A large one is refused if it cannot fit, and can be interrupted."""
+    if array.size <= _CELLS_AT_ONCE:
+        return array.astype(dtype, order="C")
+    dtype = np.dtype(dtype)
+    require_memory(array.size * dtype.itemsize, f"a contiguous {dtype.name} copy of the input")
+    copy = np.empty(array.shape, dtype)
+    for piece in _pieces(array):
+        copy[piece] = array[piece]
+    return copy
+
+
+def _lies_within(array: Array, least: int, most: int) -> bool:
+    if array.size <= _CELLS_AT_ONCE:
+        return not array.size or (least <= int(array.min()) and int(array.max()) <= most)
+    pieces = (array[piece] for piece in _pieces(array))
+    return all(least <= int(piece.min()) and int(piece.max()) <= most for piece in pieces)
 
 
 def as_numbers(data: Any) -> Array:
@@ -59,7 +92,7 @@ def as_numbers(data: Any) -> Array:
         return _objects_as_floats(array)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"expected real numbers, not values of type {array.dtype}")
-    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+    return array if array.dtype.isnative else converted(array, array.dtype.newbyteorder("="))
 
 
 def _objects_as_floats(array: Array) -> Array:
@@ -78,9 +111,9 @@ def _objects_as_floats(array: Array) -> Array:
 
 def as_float64(array: Array) -> Array:
     """The float64 copy of `as_numbers`' result, unless that would round an integer."""
-    floats = array.astype(np.float64, copy=False)
-    if array.dtype.kind in "iu" and array.dtype.itemsize == 8 and array.size:
-        if max(int(array.max()), -int(array.min())) <= _LARGEST_EXACT_INTEGER:
+    floats = array if array.dtype == np.float64 else converted(array, np.float64)
+    if array.dtype.kind in "iu" and array.dtype.itemsize == 8:
+        if _lies_within(array, -_LARGEST_EXACT_INTEGER, _LARGEST_EXACT_INTEGER):
             return floats
         with np.errstate(invalid="ignore"):
             rounded = (floats.astype(array.dtype) != array) | (floats >= np.iinfo(array.dtype).max)
@@ -95,11 +128,18 @@ def as_float64(array: Array) -> Array:
 def as_distances(data: Any) -> Array:
     """A contiguous square or condensed matrix. The core checks its values."""
     array = as_numbers(data)
-    if array.dtype not in _READ_IN_PLACE:
-        is_narrow = array.dtype.kind != "f" and array.size and array.min() >= 0
-        array = array.astype(np.uint16) if is_narrow and array.max() < 2**16 else as_float64(array)
+    if isinstance(data, list | tuple) and array.dtype == np.float64:
+        # Beside a float, NumPy has rounded any large integer.
+        if ((array >= _LARGEST_EXACT_INTEGER) & (array < np.inf)).any():
+            array = _objects_as_floats(np.array(data, dtype=object))
+    elif array.dtype not in _READ_IN_PLACE:
+        if array.size > _CELLS_AT_ONCE:
+            # Before the search for the narrowest type, which reads it all.
+            require_memory(2 * array.size, "even the smallest copy of the distances")
+        is_narrow = array.dtype.kind != "f" and _lies_within(array, 0, 2**16 - 1)
+        array = converted(array, np.uint16) if is_narrow else as_float64(array)
     flags = array.flags
-    return array if flags.aligned and (flags.c_contiguous or flags.f_contiguous) else array.copy()
+    return array if flags.aligned and flags.forc else converted(array, array.dtype)
 
 
 def with_labels(error: ValueError, labels: Any) -> ValueError:

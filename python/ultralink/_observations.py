@@ -8,6 +8,7 @@ import numpy as np
 from . import _input
 from ._alleles import as_cells, as_ids
 from ._core.points import METRICS, Metric
+from ._core.tree import require_leaves
 from ._input import Array
 from ._scipy_metrics import SCIPY_METRICS, distances_by_scipy
 
@@ -100,14 +101,15 @@ def _table(array: Array) -> Array:
         raise ValueError(
             f"observations must be rows and columns, not of shape {array.shape}{advice}"
         )
+    require_leaves(len(array))
     if array.dtype not in _READ_IN_PLACE:
         if array.dtype.kind == "b":
             array = array.view(np.uint8)
         else:
             with np.errstate(over="ignore"):
-                array = array.astype(np.float32 if array.itemsize < 4 else np.float64, order="C")
+                array = _input.converted(array, np.float32 if array.itemsize < 4 else np.float64)
     flags = array.flags
-    return array if flags.c_contiguous and flags.aligned else array.copy()
+    return array if flags.c_contiguous and flags.aligned else _input.converted(array, array.dtype)
 
 
 def _packed(data: Any) -> Array:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _input, _observations
+from ._core.tree import require_leaves
 from ._input import Array
 from ._observations import MetricLike
 
@@ -30,6 +31,7 @@ def prepare(data: Any, metric: MetricLike, options: Mapping[str, Any]) -> Sparse
     name = _name(data, metric)
     if options:
         raise TypeError(f"sparse input takes no option {next(iter(options))!r}")
+    require_leaves(data.shape[0])
     rows = data.tocsr()
     # In a graph a stored zero is an edge.
     has_zeros = name != "precomputed" and not rows.data.all()

@@ -142,6 +142,9 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
 
     def _checked_data(self, X: Any) -> Array:
         """Values are left to the core, which reads them anyway and names the place of a bad one."""
+        if isinstance(X, list | tuple):
+            # scikit-learn would drop the masks of masked rows.
+            _input.as_array(X)
         is_read_here = (isinstance(X, np.ndarray) and X.ndim == 2) or _input.index_of(X) is not None
         array: Array = _input.as_array(X) if is_read_here else np.empty(0)
         # scikit-learn's conversion takes longer than a small clustering, so plain tables skip it.

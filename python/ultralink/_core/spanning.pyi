@@ -4,6 +4,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = ["of_matrix", "of_points"]
+
 _Forest: TypeAlias = tuple[int, NDArray[np.int64], NDArray[np.float64]]
 _Progress: TypeAlias = Callable[[str, int, int], object]
 

@@ -13,6 +13,8 @@ __all__ = [
     "medoids_of_points",
     "optimally_ordered",
     "rank_strings",
+    "require_leaves",
+    "require_memory",
     "restore",
 ]
 
@@ -71,3 +73,5 @@ def medoids_of_matrix(
 def medoids_of_points(
     tree: Tree, observations: Any, level: float | int, threads: int | None
 ) -> _Integers: ...
+def require_leaves(n: int) -> None: ...
+def require_memory(bytes: float, purpose: str) -> None: ...

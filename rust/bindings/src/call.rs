@@ -1,6 +1,6 @@
 //! Running the core on behalf of Python: without the GIL, on threads, answering Ctrl-C.
 
-use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use ultralink_core::runtime::{Job, Pool, default_threads};
 use ultralink_core::{Error, Result};
@@ -21,6 +21,17 @@ pub fn raise(error: Error) -> PyErr {
         Error::Memory(message) => PyMemoryError::new_err(message),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
     }
+}
+
+/// Converts a user's option, with an error that names it.
+pub fn option<'a, 'py, T: FromPyObject<'a, 'py>>(
+    given: Borrowed<'a, 'py, PyAny>,
+    name: &str,
+    kind: &str,
+) -> PyResult<T> {
+    given
+        .extract()
+        .map_err(|_| PyTypeError::new_err(format!("{name} must be {kind}, not {given:?}")))
 }
 
 pub struct Call {

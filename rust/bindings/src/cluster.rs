@@ -13,7 +13,7 @@ use ultralink_core::space::sparse::{Csr, Features, SparseMetric};
 use ultralink_core::ties::Tolerance;
 use ultralink_core::{Error, Result};
 
-use crate::call::{Call, raise};
+use crate::call::{Call, option, raise};
 use crate::matrix::{self, MatrixArray};
 use crate::points::{self, Observations};
 use crate::tree::Tree;
@@ -25,8 +25,12 @@ impl<'py> FromPyObject<'_, 'py> for Request {
     type Error = PyErr;
 
     fn extract(request: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let (method, ties, rtol, max_height) =
-            request.extract::<(&str, &str, f64, Option<f64>)>()?;
+        let request = request.cast::<PyTuple>()?;
+        let field = |index| request.get_borrowed_item(index);
+        let method = option(field(0)?, "method", "a name")?;
+        let ties = option(field(1)?, "ties", "a name")?;
+        let rtol = option(field(2)?, "rtol", "a number")?;
+        let max_height = option(field(3)?, "max_height", "a number")?;
         let settings = || {
             let (method, ties) = (Method::parse(method)?, Ties::parse(ties)?);
             Settings { method, ties, tolerance: Tolerance::new(rtol)?, max_height }.checked()

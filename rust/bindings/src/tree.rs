@@ -9,10 +9,11 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyList, PyString};
 use ultralink_core::dendrogram::{Cut, Dendrogram, Lengths};
-use ultralink_core::runtime::parallel;
+use ultralink_core::merges::check_leaf_count;
+use ultralink_core::runtime::{memory, parallel};
 use ultralink_core::space::matrix::pair_count;
 
-use crate::call::Call;
+use crate::call::{Call, raise};
 use arrays::{Array, fill, widened};
 
 #[pyclass(frozen, module = "ultralink._core.tree")]
@@ -89,6 +90,7 @@ impl Tree {
     }
 
     fn parents<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, i64>> {
+        self.require_per_node(12)?;
         widened(py, self.0.parents())
     }
 
@@ -105,6 +107,7 @@ impl Tree {
     }
 
     fn gaps<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, i64>> {
+        self.require_per_node(12)?;
         widened(py, self.0.gaps())
     }
 
@@ -117,6 +120,7 @@ impl Tree {
     }
 
     fn listing<'py>(&self, py: Python<'py>) -> PyResult<Listing<'py>> {
+        self.require_per_node(12)?;
         let counts = self.0.families().map(|(_, children)| children.len() as u32);
         Ok((
             widened(py, &self.0.heights()[self.0.n_leaves()..])?,
@@ -149,6 +153,7 @@ impl Tree {
         second: PyReadonlyArray1<i64>,
     ) -> PyResult<Array<'py, f64>> {
         let (first, second) = (first.as_slice()?, second.as_slice()?);
+        self.require_per_node(8)?;
         let steps = 20 * first.len() + self.0.n_leaves();
         fill(py, first.len().min(second.len()), steps, "the heights", |out, job| {
             self.0.write_cophenetic_pairs(first, second, out, job)
@@ -175,6 +180,7 @@ impl Tree {
         names: Option<Bound<PyList>>,
         half_heights: bool,
     ) -> PyResult<String> {
+        self.require_per_node(32)?;
         let names: Option<Vec<Bound<PyString>>> = names.map(|names| names.extract()).transpose()?;
         let names: Option<Vec<&str>> = names
             .as_ref()
@@ -191,6 +197,7 @@ impl Tree {
         other: &Self,
         partners: Option<PyReadonlyArray1<u32>>,
     ) -> PyResult<bool> {
+        self.require_per_node(16)?;
         let partners = partners.as_ref().map(|partners| partners.as_slice()).transpose()?;
         Call::QUIET
             .run(py, 10 * self.0.n_leaves(), |_| Ok(self.0.has_ultrametric_of(&other.0, partners)))
@@ -198,6 +205,11 @@ impl Tree {
 }
 
 impl Tree {
+    /// For the vectors that a query makes beside its result.
+    fn require_per_node(&self, bytes: usize) -> PyResult<()> {
+        memory::require(bytes * self.0.n_nodes(), "an array of the tree").map_err(raise)
+    }
+
     fn rows<'py>(
         &self,
         py: Python<'py>,
@@ -222,8 +234,22 @@ fn index(kind: &str, given: i64, count: usize) -> PyResult<u32> {
     )))
 }
 
+/// Fails unless a tree can have `n` leaves.
+#[pyfunction]
+fn require_leaves(n: usize) -> PyResult<()> {
+    check_leaf_count(n).map_err(raise)
+}
+
+/// Fails unless `bytes` more can be had. NumPy would take them, and be killed on touching them.
+#[pyfunction]
+fn require_memory(bytes: f64, purpose: &str) -> PyResult<()> {
+    memory::require(bytes as usize, purpose).map_err(raise)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Tree>()?;
+    module.add_function(wrap_pyfunction!(require_leaves, module)?)?;
+    module.add_function(wrap_pyfunction!(require_memory, module)?)?;
     import::register(module)?;
     with_data::register(module)
 }

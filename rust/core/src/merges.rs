@@ -12,6 +12,8 @@ pub type Node = u32;
 pub const NO_PARENT: Node = Node::MAX;
 /// Keeps all `2n − 1` nodes below `NO_PARENT`, and inside an `i32`.
 pub const MAX_LEAVES: usize = 1 << 30;
+/// What ordering, merging and building the tree take at their peak (`tests/limits.py memory`).
+pub const BYTES_PER_LEAF: usize = 96;
 
 /// Refuses a number of points that no tree can have.
 pub fn check_leaf_count(n: usize) -> Result<()> {

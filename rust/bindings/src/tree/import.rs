@@ -4,6 +4,7 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 use ultralink_core::dendrogram::{Dendrogram, Origin, rank_names};
+use ultralink_core::runtime::memory;
 use ultralink_core::settings::{Method, Ties};
 use ultralink_core::ties::Tolerance;
 
@@ -91,6 +92,7 @@ fn rank_strings<'py>(
     py: Python<'py>,
     labels: Bound<'py, PyList>,
 ) -> PyResult<Option<Array<'py, u32>>> {
+    memory::require(80 * labels.len(), "ranking the labels").map_err(raise)?;
     let strings = labels.iter().map(|label| label.cast_into::<PyString>().ok());
     let Some(strings) = strings.collect::<Option<Vec<_>>>() else { return Ok(None) };
     let names = strings.iter().map(|label| label.to_str().ok());

@@ -9,7 +9,7 @@
 use super::select::{Row, worthwhile_count};
 use super::{Clusters, Groups, Neighbour};
 use crate::merges::Node;
-use crate::runtime::{Buffer, Job};
+use crate::runtime::{Buffer, Job, memory};
 use crate::space::matrix::gather::{Cells, Gather};
 use crate::space::matrix::{Entry, Matrix};
 use crate::ties::Tolerance;
@@ -87,9 +87,11 @@ impl<'a> Hausdorff<'a> {
         let n = matrix.n_points();
         let all_points: Vec<u32> = (0..n as u32).collect();
         let purpose = "the table of merged clusters";
+        let (stored, cached) = (n / LARGE * 2 * n, (n / BATCH_SHARE).max(4 * LARGE) * n);
+        memory::require((stored + cached).saturating_mul(size_of::<f64>()), purpose)?;
         Ok(Self {
-            store: Buffer::zeroed(n / LARGE * 2 * n, purpose)?,
-            cache: Buffer::zeroed((n / BATCH_SHARE).max(4 * LARGE) * n, purpose)?,
+            store: Buffer::reserved(stored, purpose)?,
+            cache: Buffer::reserved(cached, purpose)?,
             matrix: *matrix,
             n,
             clusters: all_points.iter().map(|&p| Cluster { points: vec![p], rows: None }).collect(),

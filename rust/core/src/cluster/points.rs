@@ -10,9 +10,9 @@
 //! input's order.
 
 use super::matrix::{self, Ranking};
-use crate::agglomerate::centroids;
+use crate::agglomerate::{centroids, square, table};
 use crate::merges::Merges;
-use crate::runtime::Job;
+use crate::runtime::{Job, memory};
 use crate::settings::{Method, Settings, Ties};
 use crate::single::forest::{self, Edge};
 use crate::single::{self, spatial};
@@ -185,7 +185,15 @@ fn by_centroids(
 
 /// The merges of all the rows, from their condensed matrix.
 pub fn by_matrix(points: &Points, order: &Order, settings: &Settings, job: &Job) -> Result<Merges> {
-    let rows: Vec<u32> = (0..points.n_points() as u32).collect();
+    // Both at once, or the table would be refused only after all the distances were computed.
+    let n = points.n_points();
+    if n > square::MAX_POINTS {
+        let bytes = Condensed::bytes(points, n).saturating_add(table::least_bytes(n));
+        let purpose =
+            format!("the distance matrix of {n} rows, with the table of merged clusters,");
+        memory::require(bytes, &purpose)?;
+    }
+    let rows: Vec<u32> = (0..n as u32).collect();
     let condensed = Condensed::new(points, &rows, job)?;
     matrix::merges(&condensed.matrix()?, settings, Ranking::Known(&order.ranks()), job)
 }

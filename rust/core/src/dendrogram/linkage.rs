@@ -1,8 +1,8 @@
 //! SciPy's linkage matrix: row `i` holds two children, a height and a size, and makes node `n + i`.
 
 use super::{Dendrogram, Origin, pair_up};
-use crate::merges::{Merges, NO_PARENT, Node, check_leaf_count};
-use crate::runtime::Job;
+use crate::merges::{BYTES_PER_LEAF, Merges, NO_PARENT, Node, check_leaf_count};
+use crate::runtime::{Job, memory};
 use crate::settings::Ties;
 use crate::ties::Tolerance;
 use crate::{Error, Result};
@@ -67,6 +67,7 @@ impl Dendrogram {
     ) -> Result<Self> {
         let n = rows.len() + 1;
         check_leaf_count(n)?;
+        memory::require(n * BYTES_PER_LEAF, "the tree")?;
         let mut merges = Merges::new(n);
         let mut sizes = vec![1u32; 2 * n - 1];
         for (i, row) in rows.iter().enumerate() {

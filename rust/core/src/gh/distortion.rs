@@ -1,13 +1,14 @@
 //! The distortion of a given correspondence: O(k log k) for k pairs of two trees, else O(k²).
 
 use super::{Pair, Source, tree};
-use crate::runtime::{Job, parallel};
+use crate::runtime::{Job, memory, parallel};
 use crate::{Error, Result};
 
 const SIDES: [&str; 2] = ["a", "b"];
 
 pub fn distortion(sources: [Source; 2], pairs: &[Pair], job: &Job) -> Result<f64> {
     let sizes = sources.map(Source::n_points);
+    memory::require(64 * pairs.len(), "comparing")?;
     check_correspondence(sizes, pairs)?;
     if let [Source::Tree(a), Source::Tree(b)] = sources {
         return Ok(tree::distortion([a, b], pairs));

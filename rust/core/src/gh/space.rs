@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::metric::Square;
 use super::{Pairing, tree};
 use crate::dendrogram::Dendrogram;
-use crate::runtime::{Job, parallel};
+use crate::runtime::{Job, memory, parallel};
 use crate::space::matrix::Matrix;
 use crate::{Error, Result, single};
 
@@ -60,6 +60,9 @@ impl Source<'_> {
     }
 }
 
+/// What the searches keep for two trees of a size (`tests/limits.py memory`).
+const BYTES_PER_POINT: usize = 512;
+
 /// A space made ready for any number of comparisons.
 pub struct Space<'a> {
     source: Source<'a>,
@@ -82,6 +85,7 @@ impl<'a> Space<'a> {
         pairing: Pairing,
         job: &Job,
     ) -> Result<Self> {
+        memory::require(source.n_points() * BYTES_PER_POINT, "comparing")?;
         let (recognised, mut heights) = match source {
             Source::Tree(tree) => (None, merge_heights(tree)),
             Source::Matrix(matrix) => match Dendrogram::recognise(matrix, job)? {

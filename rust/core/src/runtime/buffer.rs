@@ -21,13 +21,18 @@ impl<T: Pod> Buffer<T> {
     /// `purpose` names the buffer in the error, as for [`memory::require`].
     pub fn zeroed(len: usize, purpose: &str) -> Result<Self> {
         memory::require(len.saturating_mul(size_of::<T>()), purpose)?;
-        Self::reserved(len, purpose)
+        Self::allocate(len, purpose)
     }
 
     /// For a buffer that is seldom used to its end: only its addresses must be free now.
     pub fn reserved(len: usize, purpose: &str) -> Result<Self> {
+        memory::require_addresses(len.saturating_mul(size_of::<T>()), purpose)?;
+        Self::allocate(len, purpose)
+    }
+
+    fn allocate(len: usize, purpose: &str) -> Result<Self> {
         let bytes = len.saturating_mul(size_of::<T>());
-        let refused = || memory::shortage(bytes, purpose, "the system refused it");
+        let refused = || memory::refusal(bytes, purpose);
         if bytes < 2 * HUGE_PAGE {
             return Ok(Self(Storage::Heap(bytemuck::try_zeroed_vec(len).map_err(|()| refused())?)));
         }

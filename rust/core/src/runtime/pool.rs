@@ -7,10 +7,12 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
+use super::memory;
 use crate::{Error, Result};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const MAX_IDLE_POOLS: usize = 4;
+const STACK_BYTES: usize = 8 << 20;
 
 /// Only ever tried, never waited for: a fork may copy it in the locked state.
 static IDLE: Mutex<Vec<Pool>> = Mutex::new(Vec::new());
@@ -40,9 +42,11 @@ impl Pool {
                 return Ok(idle.remove(at));
             }
         }
+        // The C library ends the process if a new thread finds no room for its own data.
+        memory::require_addresses(threads * STACK_BYTES, "starting the threads")?;
         let workers = rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
-            .stack_size(16 << 20)
+            .stack_size(STACK_BYTES)
             .thread_name(|index| format!("ultralink-{index}"))
             .build()
             .map_err(|cause| Error::Memory(format!("cannot start {threads} threads: {cause}")))?;

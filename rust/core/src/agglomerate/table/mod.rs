@@ -10,6 +10,8 @@ mod load;
 mod merge;
 mod rows;
 
+pub use rows::least_bytes;
+
 use super::linkage::{Body, Linkage};
 use super::select::Row;
 use super::sum::RowSum;

@@ -6,6 +6,8 @@ use crate::runtime::simd::compact;
 use crate::runtime::{Buffer, Job, memory, parallel};
 use crate::{Error, Result};
 
+/// In n² cells.
+const PAIRING: f64 = 0.4;
 const PURPOSE: &str = "the table of merged clusters";
 /// As a share of n². Typical data then needs one packing, and under half the input's memory.
 const BUDGET: f64 = 0.225;
@@ -31,13 +33,23 @@ pub struct Rows {
     slots: Vec<Option<Slot>>,
 }
 
+/// What pairing off `n` leaves takes.
+pub fn least_bytes(n: usize) -> usize {
+    (PAIRING * (n as f64).powi(2) * size_of::<f64>() as f64) as usize
+}
+
 impl Rows {
     /// For `n` leaves, of which up to `cached` have a row of `capacity` at one time.
     pub fn new(n: usize, cached: usize, capacity: usize) -> Result<Self> {
         // The t-th row is made when at most n − t clusters live. Pairing off all the leaves takes
         // 0.4 n² cells; rows that a tie keeps beside their parents' add up to 0.15 n² for a moment.
         let cells = |share: f64| (share * (n as f64).powi(2)) as usize + (cached + 40) * capacity;
-        Self::reserve(n, cells(0.4), cells(0.56), (BUDGET * (n as f64).powi(2)).max(1e5) as usize)
+        Self::reserve(
+            n,
+            cells(PAIRING),
+            cells(0.56),
+            (BUDGET * (n as f64).powi(2)).max(1e5) as usize,
+        )
     }
 
     /// For `n` clusters that all have a row of `capacity` from the start, in order.

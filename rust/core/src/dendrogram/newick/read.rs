@@ -11,12 +11,15 @@ use super::scanner::Scanner;
 use crate::Result;
 use crate::dendrogram::{Dendrogram, Origin, rank_names};
 use crate::merges::{Merges, Node, check_leaf_count};
-use crate::runtime::Job;
+use crate::runtime::{Job, memory};
 use crate::settings::Ties;
 use crate::ties::Tolerance;
 
 /// The leaves' names in the order of their numbers, if the text has any.
 pub type Names<'a> = Option<Vec<Cow<'a, str>>>;
+
+/// With room for lists that have just doubled, and for the labels as Python strings.
+const BYTES_PER_MARK: usize = 160;
 
 /// Leaves and internal nodes are counted apart, since the number of leaves is known only at the end.
 #[derive(Clone, Copy)]
@@ -53,6 +56,9 @@ impl Dendrogram {
         slack: f64,
         job: &Job,
     ) -> Result<(Self, Names<'a>)> {
+        // Brackets count too, since text that only opens them still fills the stack of open nodes.
+        let marks = text.bytes().filter(|byte| matches!(byte, b',' | b'(')).count();
+        memory::require(marks * BYTES_PER_MARK + text.len(), "reading this Newick text")?;
         let mut scanner = Scanner::new(text);
         let mut parsed = Parsed::default();
         parsed.read(&mut scanner, lengths, job)?;

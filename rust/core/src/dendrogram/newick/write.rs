@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::Lengths;
 use super::decimal::Decimal;
 use crate::dendrogram::Dendrogram;
-use crate::runtime::Job;
+use crate::runtime::{Job, memory};
 use crate::{Error, Result};
 
 impl Dendrogram {
@@ -24,7 +24,10 @@ impl Dendrogram {
             let height = Decimal::from_float(heights[node as usize]);
             if lengths == Lengths::HalfHeights { height.halved() } else { height }
         };
-        let mut text = String::with_capacity(48 * n);
+        // Enough for the text to double once, and for a stack as deep as the tree.
+        let letters: usize = names.unwrap_or_default().iter().map(|name| name.len()).sum();
+        memory::require(192 * n + 2 * letters, "the Newick text")?;
+        let mut text = String::with_capacity(48 * n + letters);
         // The open nodes, each with its level and the children still to be written.
         let mut open: Vec<(Decimal, &[u32])> = Vec::new();
         let mut node = self.root();

@@ -43,6 +43,12 @@ impl Condensed {
         Ok(Self::Counts { counts, divisor })
     }
 
+    /// The size of the matrix of `n` of the rows.
+    pub fn bytes(points: &Points, n: usize) -> usize {
+        let each = points.count_divisor().map_or(size_of::<f64>(), |_| size_of::<u16>());
+        pair_count(n).saturating_mul(each)
+    }
+
     pub fn matrix(&self) -> Result<Matrix<'_>> {
         let entries = match self {
             Self::Floats(distances) => Entries::F64(distances),

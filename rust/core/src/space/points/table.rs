@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use crate::merges::check_leaf_count;
-use crate::runtime::{Job, parallel};
+use crate::merges::{BYTES_PER_LEAF, check_leaf_count};
+use crate::runtime::{Job, memory, parallel};
 use crate::{Error, Result, vectorized};
 
 /// Cells scanned between two looks at the job.
@@ -127,6 +127,7 @@ pub struct Table<'a> {
 impl<'a> Table<'a> {
     pub fn new(values: Values<'a>, n_rows: usize, n_columns: usize) -> Result<Self> {
         check_leaf_count(n_rows)?;
+        memory::require(n_rows * BYTES_PER_LEAF, "a job with this many rows")?;
         if n_columns == 0 {
             return Err(Error::invalid("the observations have no columns"));
         }

@@ -4,9 +4,12 @@
 
 use std::ops::Range;
 
-use crate::merges::check_leaf_count;
-use crate::runtime::{Job, parallel};
+use crate::merges::{BYTES_PER_LEAF, check_leaf_count};
+use crate::runtime::{Job, memory, parallel};
 use crate::{Error, Result};
+
+/// An entry as an edge, or in the index of its column.
+const BYTES_PER_ENTRY: usize = 16;
 
 /// About how many entries one thread takes at a time.
 const RUN: usize = 1 << 15;
@@ -31,6 +34,8 @@ impl<'a> Csr<'a> {
         if !starts.is_sorted() || end > columns.len().min(values.len()) {
             return Err(Error::invalid("the sparse array is damaged: its indptr is out of order"));
         }
+        let bytes = starts.len() * BYTES_PER_LEAF + end * BYTES_PER_ENTRY;
+        memory::require(bytes, "a sparse array of this size")?;
         let csr = Self { starts, columns: &columns[..end], values: &values[..end] };
         parallel::for_each(csr.runs(), |mut rows| {
             let is_damaged = |&row: &usize| {
