@@ -18,7 +18,7 @@ const INFINITY: u64 = f64::INFINITY.to_bits();
 
 /// The shortlist length that best trades selecting against scanning again, for rows of `len`.
 pub fn worthwhile_count(len: usize) -> usize {
-    (len / 512).clamp(FEWEST, 8)
+    (len / 512).clamp(FEWEST, 12)
 }
 
 /// The values from one cluster to some others. NaN stands for a dead one.

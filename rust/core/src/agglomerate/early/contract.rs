@@ -15,7 +15,7 @@ use crate::{Result, vectorized, with_entries};
 /// Adding this to a number below it rounds that to an integer, which is then in the low bits.
 const INTEGER_SHIFT: f64 = (1_u64 << 52) as f64;
 /// A mean of at least this many units is right to a part in 10¹³.
-const PRECISE_UNITS: u64 = 1 << 42;
+const PRECISE_UNITS: f64 = (1_u64 << 42) as f64;
 const STRETCH: usize = 128;
 /// The side of a tile that is joined with its mirror image.
 const TILE: usize = 32;
@@ -100,49 +100,74 @@ pub fn fill(
         },
     )?;
 
-    let weights: Vec<u64> = left.iter().map(|&node| parts.get(node).weight.into()).collect();
+    join_halves(parts, left, unit, Cells::new(cells), stride, job)
+}
+
+/// Replaces each cell and its mirror image, which hold the two parts of a total, by that total.
+fn join_halves(
+    parts: &Parts,
+    left: &[Node],
+    unit: f64,
+    cells: Cells,
+    stride: usize,
+    job: &Job,
+) -> Result<()> {
+    let (linkage, m) = (parts.linkage, left.len());
+    let mut weights: Vec<f64> = left.iter().map(|&node| parts.get(node).weight.into()).collect();
+    weights.resize(m + TILE, 1.0);
     let shares: Vec<f64> = weights
         .iter()
-        .map(|&w| if linkage.weighs_children_equally() { 1.0 / w as f64 } else { 1.0 })
+        .map(|&w| if linkage.weighs_children_equally() { 1.0 / w } else { 1.0 })
         .collect();
-    let cells = Cells::new(cells);
-    let bits = |row: usize, column: usize| Cells::read(cells.at(row * stride + column)).to_bits();
-    let set = |a: usize, b: usize, total: f64| {
-        cells.set(a * stride + b, total);
-        cells.set(b * stride + a, total);
-    };
-    parallel::fold((0..m).step_by(TILE), Scratch::default, |scratch, top| {
-        let band = top..m.min(top + TILE);
-        let mut doubtful: Vec<Vec<usize>> = band.clone().map(|a| vec![a]).collect();
-        for b in top + 1..m {
-            for line in (0..TILE).step_by(8) {
-                prefetch(
-                    std::ptr::from_ref(cells.at(b * stride + top)).wrapping_add(8 * stride + line),
-                );
+    let join_band = |scratch: &mut Scratch, top: usize| {
+        let height = TILE.min(m - top);
+        let mut doubtful: Vec<Vec<usize>> = (top..top + height).map(|a| vec![a]).collect();
+        let (mut tile, mut mirror) = ([[0.0; TILE]; TILE], [[0.0; TILE]; TILE]);
+        for first in (top..m).step_by(TILE) {
+            let width = TILE.min(m - first);
+            for (a, row) in (top..).zip(&mut tile[..height]) {
+                cells.copy_to(a * stride + first, &mut row[..width], TILE);
             }
-            // Each of the band's rows needs a new line every eighth column.
-            for a in band.clone().skip(b % 8).step_by(8) {
-                prefetch(std::ptr::from_ref(cells.at(a * stride + b)).wrapping_add(24));
+            for (b, row) in (first..).zip(&mut mirror[..width]) {
+                cells.copy_to(b * stride + top, &mut row[..height], TILE * stride);
             }
-            for a in top..b.min(band.end) {
-                if linkage.takes_largest() {
-                    set(a, b, f64::from_bits(bits(a, b).max(bits(b, a))));
-                    continue;
+            vectorized!(for (i, row) in tile[..height].iter_mut().enumerate() {
+                let (a, mut is_doubtful) = (top + i, [false; TILE]);
+                let (weights_b, shares_b) = (&weights[first..][..TILE], &shares[first..][..TILE]);
+                for j in 0..TILE {
+                    let halves = (row[j].to_bits(), mirror[j][i].to_bits());
+                    let units = halves.0.wrapping_add(halves.1) as f64;
+                    is_doubtful[j] = units < PRECISE_UNITS * weights[a] * weights_b[j];
+                    let largest = f64::from_bits(halves.0.max(halves.1));
+                    row[j] = if linkage.takes_largest() {
+                        largest
+                    } else {
+                        units * unit * shares[a] * shares_b[j]
+                    };
                 }
-                let units = bits(a, b) + bits(b, a);
-                if units < PRECISE_UNITS * weights[a] * weights[b] {
-                    doubtful[a - top].push(b);
+                if !linkage.takes_largest() && is_doubtful != [false; TILE] {
+                    doubtful[i].extend(
+                        (first..first + width).filter(|&b| b > a && is_doubtful[b - first]),
+                    );
                 }
-                set(a, b, units as f64 * unit * shares[a] * shares[b]);
+            });
+            for (a, row) in (top..).zip(&tile[..height]) {
+                cells.fill(a * stride + first, row[..width].iter().copied());
+            }
+            for j in 0..width {
+                cells.fill((first + j) * stride + top, tile[..height].iter().map(|row| row[j]));
             }
         }
-        for (a, doubtful) in band.zip(doubtful) {
+        for (a, doubtful) in (top..).zip(doubtful) {
             let others: Vec<Node> = doubtful.iter().map(|&b| left[b]).collect();
             parts.look_up(left[a], &others, scratch);
-            doubtful.iter().zip(&scratch.totals).for_each(|(&b, &total)| set(a, b, total));
+            for (&b, &total) in doubtful.iter().zip(&scratch.totals) {
+                cells.set(a * stride + b, total);
+                cells.set(b * stride + a, total);
+            }
             job.check()?;
         }
         Ok(())
-    })
-    .map(drop)
+    };
+    parallel::fold((0..m).step_by(TILE), Scratch::default, join_band).map(drop)
 }

@@ -129,13 +129,16 @@ impl<'a> Table<'a> {
             (self.rows.slot(cluster).age, columns.body(cluster), self.rows.row(cluster));
         let generation = &columns.generations[age];
         let older = &generation.clusters[..generation.position(cluster)];
-        let gathered: [Vec<f64>; 2];
-        let [masses, spreads] = if age == columns.age() {
-            [&columns.current_masses, &columns.current_spreads]
-        } else {
-            gathered = [&columns.masses, &columns.spreads]
-                .map(|column| older.iter().map(|&other| column[other as usize]).collect());
-            gathered.each_ref()
+        let gather = |by_node: &[f64]| {
+            older.iter().map(|&other| by_node[other as usize]).collect::<Vec<_>>()
+        };
+        let is_current = age == columns.age();
+        let masses = if is_current { &columns.current_masses } else { &gather(&columns.masses) };
+        // Other linkages ignore the spreads, so any row of that length will do.
+        let spreads = match (is_current, linkage.is_geometric()) {
+            (true, _) => &columns.current_spreads,
+            (false, true) => &gather(&columns.spreads),
+            (false, false) => masses,
         };
         let fill = |at: usize, out: &mut [f64]| {
             linkage.values(own, [&totals[at..], &masses[at..], &spreads[at..]], out);

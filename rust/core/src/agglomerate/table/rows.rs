@@ -10,7 +10,7 @@ use crate::{Error, Result};
 const PAIRING: f64 = 0.4;
 const PURPOSE: &str = "the table of merged clusters";
 /// As a share of n². Typical data then needs one packing, and under half the input's memory.
-const BUDGET: f64 = 0.225;
+const BUDGET: f64 = 0.235;
 /// About how many cells one thread updates at a time.
 const SHARE: usize = 1 << 15;
 

@@ -14,7 +14,7 @@ use crate::runtime::{Job, parallel};
 /// Sources read side by side, and how many targets ahead their cache lines are asked for. Each read
 /// then takes 2.5 ns, against 15 ns unaided (the `matrix` benchmarks).
 const TILE: usize = 32;
-const AHEAD: usize = 4;
+const AHEAD: usize = 6;
 /// About how many cells one thread fills at a time.
 const SHARE: usize = 1 << 14;
 
@@ -45,6 +45,14 @@ impl<'a> Cells<'a> {
         self.0[at].store(value.to_bits(), Relaxed);
     }
 
+    /// Reads the cells from `start` on, and asks for those that are `ahead` of them.
+    #[inline(always)]
+    pub fn copy_to(self, start: usize, out: &mut [f64], ahead: usize) {
+        let cells = &self.0[start..][..out.len()];
+        cells.chunks(8).for_each(|line| prefetch(line.as_ptr().wrapping_add(ahead)));
+        out.iter_mut().zip(cells).for_each(|(value, cell)| *value = Self::read(cell));
+    }
+
     /// Writes `values` from `start` on.
     #[inline(always)]
     pub fn fill(self, start: usize, values: impl ExactSizeIterator<Item = f64>) {
@@ -62,43 +70,47 @@ pub struct Target {
 
 /// Fills in the targets from `sources`, each given with its position, in ascending order.
 /// `locate` takes a source and the index of a target, and `read` takes what it has found.
-pub fn transpose<'a, Source: Copy + Sync, Stored: 'a>(
+pub fn transpose<'a, 's, Source: Copy + Sync, Stored: 'a>(
     cells: Cells,
     targets: &[Target],
-    sources: &[(usize, Source)],
+    sources: &'s [(usize, Source)],
     locate: impl Fn(Source, usize) -> &'a Stored + Sync,
     read: impl Fn(&Stored) -> f64 + Sync,
     job: &Job,
 ) -> Result<()> {
     let share = (SHARE / targets.len().max(1)).max(1).next_multiple_of(TILE);
     parallel::for_each(sources.chunks(share), |sources| {
-        let pieces = sources.chunks(TILE).flat_map(|tile| {
+        // The pieces whose cache lines are on their way: where each goes, and what it is read from.
+        let mut pieces = [(0, &sources[..0]); AHEAD];
+        let mut found = [[None; TILE]; AHEAD];
+        let mut turn = 0;
+        let mut advance = |index: usize, start: usize, next: &'s [(usize, Source)]| {
+            let (found, (to, piece)) = (&mut found[turn], pieces[turn]);
+            for (&(position, _), stored) in piece.iter().zip(&*found) {
+                cells.set(to + position, stored.map_or(0.0, &read));
+            }
+            for (&(_, source), stored) in next.iter().zip(found) {
+                prefetch(*stored.insert(locate(source, index)));
+            }
+            if let (Some(first), Some(last)) = (next.first(), next.last()) {
+                for position in (first.0..last.0 + 8).step_by(8).take(TILE) {
+                    prefetch(cells.0.as_ptr().wrapping_add(start + position));
+                }
+            }
+            (pieces[turn], turn) = ((start, next), (turn + 1) % AHEAD);
+        };
+        for tile in sources.chunks(TILE) {
             let (first, last) = (tile[0].0, tile[tile.len() - 1].0);
-            targets.iter().enumerate().filter_map(move |(index, Target { start, missing })| {
-                let piece = if last < missing.start || first >= missing.end {
-                    return None;
-                } else if missing.start <= first && last < missing.end {
-                    tile
-                } else {
-                    let before = |end: usize| tile.partition_point(|source| source.0 < end);
-                    &tile[before(missing.start)..before(missing.end)]
-                };
-                Some((index, *start, piece))
-            })
-        });
-        let mut fetched = [(0, 0, &sources[..0]); AHEAD];
-        let ending = fetched;
-        pieces.chain(ending).enumerate().for_each(|(turn, next)| {
-            let (index, start, piece) = next;
-            for &(position, source) in piece {
-                prefetch(locate(source, index));
-                prefetch(cells.0.as_ptr().wrapping_add(start + position));
+            for (index, Target { start, missing }) in targets.iter().enumerate() {
+                let before = |end: usize| tile.partition_point(|source| source.0 < end);
+                if missing.start <= first && last < missing.end {
+                    advance(index, *start, tile);
+                } else if missing.start <= last && first < missing.end {
+                    advance(index, *start, &tile[before(missing.start)..before(missing.end)]);
+                }
             }
-            let (index, start, piece) = std::mem::replace(&mut fetched[turn % AHEAD], next);
-            for &(position, source) in piece {
-                cells.set(start + position, read(locate(source, index)));
-            }
-        });
+        }
+        (0..AHEAD).for_each(|_| advance(0, 0, &[]));
         job.check()
     })
 }
