@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use super::sort::{CHEAP_PIECE, sort_by};
 use super::{Graph, Shape};
 use crate::Result;
 use crate::runtime::{Job, parallel};
@@ -18,36 +19,15 @@ use crate::union_find::UnionFind;
 const SAMPLE: usize = 1 << 12;
 /// A pass is worth its cost only if it gathers one entry in this many ("10⁷ edges").
 const LEAST_SHARE: usize = 32;
-/// The most edges sorted between two looks at the job.
-const SORTED_AT_ONCE: usize = 1 << 20;
 
 fn sort(edges: &mut [Edge], tolerance: Tolerance, job: &Job) -> Result<()> {
-    fn in_pieces(
-        edges: &mut [Edge],
-        order: &(impl Fn(&Edge, &Edge) -> std::cmp::Ordering + Sync),
-        piece: usize,
-        job: &Job,
-    ) -> Result<()> {
-        job.check()?;
-        if edges.len() <= piece {
-            edges.sort_unstable_by(order);
-            return Ok(());
-        }
-        let (left, _, right) = edges.select_nth_unstable_by(edges.len() / 2, order);
-        let (left, right) = parallel::join(
-            || in_pieces(left, order, piece, job),
-            || in_pieces(right, order, piece, job),
-        );
-        left.and(right)
-    }
-    let piece = (edges.len() / parallel::threads()).clamp(1 << 13, SORTED_AT_ONCE);
     if tolerance == Tolerance::EXACT {
-        return in_pieces(edges, &Edge::order, piece, job);
+        return sort_by(edges, Edge::order, CHEAP_PIECE, job);
     }
     let order = |a: &Edge, b: &Edge| {
         a.snapped(tolerance).order(&b.snapped(tolerance)).then_with(|| a.order(b))
     };
-    in_pieces(edges, &order, piece, job)
+    sort_by(edges, order, CHEAP_PIECE / 2, job)
 }
 
 /// Reduces edges among `n` points to their minimum spanning forest, in the order of their lengths as

@@ -8,6 +8,7 @@ mod adjacency;
 mod forest;
 pub mod near;
 mod ranks;
+pub(super) mod sort;
 
 pub use adjacency::Adjacency;
 pub use forest::{keep_connecting, keep_least};

@@ -8,8 +8,9 @@
 use std::ops::Range;
 
 use super::Adjacency;
+use super::sort::{CHEAP_PIECE, sort_by};
 use crate::Result;
-use crate::runtime::{Buffer, Job, parallel};
+use crate::runtime::{Buffer, Job};
 use crate::ties::{Ranks, Tolerance};
 
 #[inline]
@@ -24,13 +25,16 @@ fn grades(graph: &Adjacency, tolerance: Tolerance, job: &Job) -> Result<Buffer<u
     let mut sorted = Buffer::<[u64; 2]>::zeroed(graph.lengths.len(), "ranking the graph's points")?;
     for ((entry, length), at) in sorted.iter_mut().zip(&*graph.lengths).zip(0..) {
         *entry = [length.to_bits(), at];
+        job.check()?;
     }
-    parallel::sort_by(&mut sorted, |a, b| a[0].cmp(&b[0]));
+    sort_by(&mut sorted, |a, b| a[0].cmp(&b[0]), CHEAP_PIECE, job)?;
     let mut grades = Buffer::zeroed(sorted.len(), "ranking the graph's points")?;
     let ties = |a: &[u64; 2], b: &[u64; 2]| b[0] <= tolerance.limit(f64::from_bits(a[0])).to_bits();
     for (grade, tied) in (0..).zip(sorted.chunk_by(ties)) {
-        tied.iter().for_each(|entry| grades[entry[1] as usize] = grade);
-        job.check()?;
+        for entry in tied {
+            grades[entry[1] as usize] = grade;
+            job.check()?;
+        }
     }
     Ok(grades)
 }
@@ -102,7 +106,7 @@ pub fn ranks(
         for (_, hash, point) in &mut touched {
             *hash = hashes[*point as usize].take().unwrap_or_default();
         }
-        parallel::sort_by(&mut touched, Ord::cmp);
+        sort_by(&mut touched, Ord::cmp, CHEAP_PIECE, job)?;
         touched.chunk_by(|a, b| a.0 == b.0).for_each(|class| classes.split(class, &mut changed));
         touched.clear();
     }

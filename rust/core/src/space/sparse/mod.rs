@@ -12,13 +12,16 @@ use std::cmp::Ordering;
 pub use csr::Csr;
 
 use self::index::Index;
-use crate::runtime::{Buffer, Job, parallel};
+use crate::runtime::{Buffer, Job};
 use crate::settings::choose;
+use crate::space::graph::sort::sort_by;
 use crate::space::points::{Foreign, Points, RowMeasure, Table, Values};
 use crate::{Error, Result};
 
 /// A squared distance under this share of the two squared lengths has lost digits.
 const CANCELLED: f64 = 1.0 / 64.0;
+/// The most rows sorted between two looks at the job.
+const ROWS_AT_ONCE: usize = 1 << 14;
 /// More than sums of squares can err by, relatively.
 const ROUNDING: f64 = 1e-7;
 /// Squares of these sizes, and of their differences, are normal numbers with room to add.
@@ -197,7 +200,7 @@ fn content_ranks(csr: &Csr, job: &Job) -> Result<Vec<u32>> {
         difference.map_or(Ordering::Equal, |(a, b)| a.total_cmp(&b))
     };
     let mut rows: Vec<u32> = (0..csr.n_rows() as u32).collect();
-    parallel::sort_by(&mut rows, order);
+    sort_by(&mut rows, order, ROWS_AT_ONCE, job)?;
     let (mut ranks, mut before) = (vec![0; rows.len()], 0);
     for copies in rows.chunk_by(|a, b| order(a, b).is_eq()) {
         copies.iter().for_each(|&row| ranks[row as usize] = before);
