@@ -42,10 +42,12 @@ def assert_capped(capped, whole, cap):
     """The nodes up to the cap are the same, in the same order if ties were broken."""
     count = int(np.isfinite(capped.heights).sum())
     assert count == (whole.heights <= cap * (1 + whole.rtol)).sum()
-    assert np.array_equal(capped.heights[:count], whole.heights[:count])
+    # A large matrix is summed in another order than its components are.
+    rounding = 1e-12 if whole.method in ("average", "weighted") and whole.n_leaves > 100 else 0
+    assert np.allclose(capped.heights[:count], whole.heights[:count], rtol=rounding, atol=0)
     if whole.ties == "break":
         ours, theirs = capped.parents[:count], whole.parents[:count]
         assert np.array_equal(np.minimum(ours, count)[:-1], np.minimum(theirs, count)[:-1])
     expected = whole.cophenetic()
     expected[expected > cap * (1 + whole.rtol)] = np.inf
-    assert np.array_equal(capped.cophenetic(), expected)
+    assert np.allclose(capped.cophenetic(), expected, rtol=rounding, atol=0)

@@ -91,6 +91,13 @@ def test_distances(client):
         ul.dask.cluster(lazy, client=client)
 
 
+def test_a_component_that_is_most_of_a_large_matrix(client):
+    points = np.random.default_rng(0).normal(size=(1800, 3))
+    square = squareform(pdist(points))
+    lazy = da.from_array(square, 900)
+    check(client, square, "average", "precomputed", given=lazy, max_height=0.5, block_rows=900)
+
+
 def test_refusals(client):
     flawed = LATTICE.copy()
     flawed[200, 1] = np.nan

@@ -96,9 +96,12 @@ pub fn of_matrix(
     edges.retain(|edge| edge.length <= reach(settings));
     let mut ranks = Ranks::by_position(n);
     let components = Components::of_distinct(&order_of(&ranks), &edges);
-    // A copy of most of the matrix would take more memory than clustering all of it in place.
+    // A copy of most of the matrix would take more memory than clustering all of it in place. But the
+    // last bits of a mean can depend on the other points, and must not depend on the route.
+    let has_sums = matches!(settings.method, Method::Average | Method::Weighted);
     if let Some(largest) = components.0.iter().next()
         && 2 * pair_count(largest.len()) > pair_count(n)
+        && (largest.len() == n || !has_sums)
         && largest.len() > SMALL_COMPONENT
         && !source.suits_list(largest, largest.len(), settings, job)?
     {
