@@ -6,6 +6,7 @@ The inputs come from integers by exact operations, so that NumPy gives the same 
 import hashlib
 
 import numpy as np
+from scipy import sparse
 
 import ultralink as ul
 
@@ -49,6 +50,14 @@ def results():
         yield f"cosine of {shape}", tree(rows.astype(np.float32), "single", "cosine")
         yield f"capped of {shape}", tree(rows, "average", "cosine", max_height=0.02)
     yield "optimal order", ul.linkage(wide, "average", optimal_ordering=True)
+
+    words = sparse.csr_array(counts * (counts > 2))
+    yield "sparse rows", tree(words, "average", "cosine")
+    graph = sparse.csr_array(np.triu(abs(reals(150, 150)) * (reals(150, 150) > 1), 1))
+    yield "sparse graph", tree(graph, "complete", "precomputed")
+    yield "Hausdorff distance", ul.theory.hausdorff_distance(reals(900, 3), reals(700, 3))
+    yield "landmarks", ul.theory.subsample(wide, 20).rows
+    yield "worst triple", ul.theory.check_metric(abs(reals(100 * 99 // 2))).triple
 
     a, b = reals(25, 2), reals(30, 2)
     for prepare in (ul.pdist, ul.cluster):

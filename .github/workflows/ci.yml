@@ -54,7 +54,27 @@ jobs:
         run: |
           python -m pip install "pip>=25.1"
           python -m pip install --group test "$(ls dist/*.whl)[all]"
-      - run: python -m pytest --numprocesses auto
+      - if: runner.os != 'Windows'
+        run: python -m pytest --numprocesses auto
+      # Other files test signals, forks and pipes that Windows lacks.
+      - if: runner.os == 'Windows'
+        run: >
+          python -m pytest --numprocesses auto
+          tests/test_{matrix,observations,metrics,dendrogram,linkage,sklearn,gh,package}.py
+      - run: python tests/digests.py | tr -d '\r' > digests.txt
+      - uses: actions/upload-artifact@v4
+        with:
+          name: digests-${{ matrix.os }}
+          path: digests.txt
+
+  same-bits:
+    needs: wheels
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: digests-*
+      - run: diff --from-file=digests-ubuntu-latest/digests.txt digests-*/digests.txt
 
   sdist:
     runs-on: ubuntu-latest
