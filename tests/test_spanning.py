@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import squareform
 
 import ultralink as ul
@@ -77,9 +78,17 @@ def test_a_frame_gives_labels_and_errors_name_them():
         ul.spanning_tree(profiles.replace(4, np.nan), "euclidean")
 
 
+def test_a_sparse_graph_gives_one_forest_in_any_order():
+    rng = np.random.default_rng(0)
+    lengths = np.triu(rng.integers(1, 4, (40, 40)) * (rng.random((40, 40)) < 0.08), 1)
+    tree = ul.spanning_tree(csr_array(lengths), "precomputed", labels=range(40))
+    assert tree.lengths.sum() == minimum_spanning_tree(lengths).sum()
+    order = rng.permutation(40)
+    again = ul.spanning_tree(csr_array(lengths[np.ix_(order, order)]), "precomputed", labels=order)
+    assert again.edge_list() == tree.edge_list()
+
+
 def test_refusals():
-    with pytest.raises(TypeError, match="dense matrix"):
-        ul.spanning_tree(csr_array(np.ones((2, 2))), "precomputed")
     with pytest.raises(ValueError, match="rtol"):
         ul.spanning_tree([[0], [1]], rtol=-1)
     with pytest.raises(ValueError, match="read-only"):

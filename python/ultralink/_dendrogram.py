@@ -180,11 +180,11 @@ class Dendrogram:
         with self._naming_rows_of(data):
             if _is_precomputed(data, metric, metric_options):
                 distances = _input.as_distances(data)
-                return _core.medoids_of_matrix(self._tree, distances, cuts[0], threads)
+                return _core.medoids(self._tree, distances, cuts[0], threads)
             from . import _observations
 
             points = _observations.prepare(data, metric, metric_options)
-            return _core.medoids_of_points(self._tree, points, cuts[0], threads)
+            return _core.medoids(self._tree, points, cuts[0], threads)
 
     def with_optimal_leaf_order(
         self, data: Any, metric: Any = None, *, threads: int | None = None, **metric_options: Any

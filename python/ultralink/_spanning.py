@@ -67,7 +67,7 @@ def spanning_tree(
     ----------
     data : array or data frame
         Observations of shape (n, d), dense or sparse. With ``metric="precomputed"``, a square
-        distance matrix or a condensed vector.
+        distance matrix, a condensed vector or a sparse graph.
     metric, labels, threads, progress, **metric_options
         As for `cluster`.
     rtol : float, optional
@@ -79,13 +79,10 @@ def spanning_tree(
     ValueError, TypeError
         For bad input, naming the cause and its place.
     """
-    if metric == "precomputed" and _input.is_sparse(data):
-        raise TypeError("spanning_tree needs a dense matrix: give a missing edge infinite length")
     space, rtol, labels, ranks = _prepare(data, metric, metric_options, labels, rtol, True)
-    find = _core.of_points if isinstance(space, tuple) else _core.of_matrix
     try:
         with progress_bar(progress) as report:
-            n_points, edges, lengths = find(space, rtol, ranks, threads, report)
+            n_points, edges, lengths = _core.forest(space, rtol, ranks, threads, report)
     except ValueError as error:
         raise _input.with_labels(error, labels) from None
     edges.flags.writeable = lengths.flags.writeable = False

@@ -3,24 +3,24 @@
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
 use ultralink_core::Result;
 use ultralink_core::dendrogram::{Dendrogram, Origin};
 use ultralink_core::runtime::{Job, memory};
 use ultralink_core::settings::{Method, Settings, choose};
+use ultralink_core::space::Distances;
 use ultralink_core::theory::network::{self, Link, Network};
 use ultralink_core::theory::support::{Change, Trials};
 use ultralink_core::theory::triples::{self, Triple};
-use ultralink_core::theory::{Space, hausdorff, landmarks, limit, spread};
+use ultralink_core::theory::{self, hausdorff, landmarks, limit, spread};
 use ultralink_core::ties::Tolerance;
 
 use crate::call::{Call, raise};
-use crate::matrix::{self, MatrixArray};
-use crate::points::{self, Observations};
+use crate::cluster::{Input, LabelRanks};
+use crate::matrix::MatrixArray;
+use crate::points::Observations;
 use crate::tree::Tree;
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
-type LabelRanks<'py> = Option<PyReadonlyArray1<'py, u32>>;
 
 fn slice<'a>(ranks: &'a LabelRanks) -> PyResult<Option<&'a [u32]>> {
     Ok(ranks.as_ref().map(|ranks| ranks.as_slice()).transpose()?)
@@ -36,48 +36,18 @@ fn settings_of(tree: &Dendrogram) -> PyResult<Settings> {
     Ok(Settings { method: method.ok_or_else(imported)?, ties, tolerance, max_height })
 }
 
-enum Data<'py> {
-    Matrix(MatrixArray<'py>),
-    Points(Observations<'py>),
-}
-
-impl<'py> FromPyObject<'_, 'py> for Data<'py> {
-    type Error = PyErr;
-
-    fn extract(data: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        if data.is_exact_instance_of::<PyTuple>() {
-            data.extract().map(Self::Points)
-        } else {
-            data.extract().map(Self::Matrix)
-        }
-    }
-}
-
-enum Unchecked<'a> {
-    Matrix(matrix::Unchecked<'a>),
-    Points(points::Unchecked<'a>),
-}
-
-impl Data<'_> {
+impl Input<'_> {
     /// Validates the data and runs `work`, which costs about as much as `times` clusterings.
-    fn run<T: Send>(
+    pub fn measure<T: Send>(
         &self,
         py: Python<'_>,
-        call: Call,
+        call: &Call,
         times: usize,
-        work: impl FnOnce(Space, &Job) -> Result<T> + Send,
+        work: impl FnOnce(Distances, &Job) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let unchecked = match self {
-            Self::Matrix(array) => Unchecked::Matrix(array.unchecked()?),
-            Self::Points(observations) => Unchecked::Points(observations.unchecked()?),
-        };
-        let steps = match &unchecked {
-            Unchecked::Matrix(matrix) => 4 * matrix.len,
-            Unchecked::Points(points) => points.steps(),
-        };
-        call.run(py, steps.saturating_add(1000).saturating_mul(times), |job| match unchecked {
-            Unchecked::Matrix(matrix) => work(Space::Matrix(matrix.validate(job)?), job),
-            Unchecked::Points(points) => work(Space::Points(&points.validate(job)?), job),
+        let input = self.unchecked()?;
+        call.run(py, input.steps().saturating_add(1000).saturating_mul(times), |job| {
+            input.with(job, |space| space.with_distances(|distances| work(distances, job)))
         })
     }
 }
@@ -86,7 +56,7 @@ impl Data<'_> {
 #[pyfunction]
 #[pyo3(signature = (data, tree, label_rank, trials, threads, progress, /))]
 fn support<'py>(
-    data: Data<'py>,
+    data: Input<'py>,
     tree: &Bound<'py, Tree>,
     label_rank: LabelRanks<'py>,
     trials: (String, f64, usize, u64),
@@ -104,7 +74,7 @@ fn support<'py>(
     let (tree, labels) = (&tree.get().0, slice(&label_rank)?);
     let trials = Trials { tree, settings: settings_of(tree)?, labels, count, seed };
     let call = Call::new(threads, progress)?;
-    let support = data.run(py, call, count, |space, job| trials.run(space, change, job))?;
+    let support = data.measure(py, &call, count, |space, job| trials.run(space, change, job))?;
     Ok([support.shares, support.movements].map(|values| PyArray1::from_vec(py, values)))
 }
 
@@ -140,10 +110,10 @@ fn subsample<'py>(
         (data.py(), slice(&label_rank)?, Tolerance::new(rtol).map_err(raise)?);
     let settings = Settings { tolerance, ..Settings::new(Method::Single) };
     let call = Call::new(threads, progress)?;
-    let (picked, tree) = data.extract::<Data>()?.run(py, call, 2, |space, job| {
+    let (picked, tree) = data.extract::<Input>()?.measure(py, &call, 2, |space, job| {
         let ranks = space.ranks(tolerance, labels, job)?;
         let picked = landmarks::pick(space, &ranks.rank, count, radius, job)?;
-        let tree = space.tree_of(&picked.rows, &ranks, &settings, job)?;
+        let tree = theory::tree_of(space, &picked.rows, &ranks, &settings, job)?;
         Ok((picked, tree))
     })?;
     Ok((widened(py, picked.rows), widened(py, picked.nearest), picked.radius, Tree(tree)))
@@ -222,13 +192,13 @@ fn cluster_network(
 #[pyo3(signature = (tree, data, label_rank, threads, /))]
 fn multiway_nodes<'py>(
     tree: &Bound<'py, Tree>,
-    data: Data<'py>,
+    data: Input<'py>,
     label_rank: LabelRanks<'py>,
     threads: Option<i64>,
 ) -> PyResult<(Array<'py, i64>, Array<'py, f64>, Array<'py, f64>)> {
     let (py, tree, labels) = (tree.py(), &tree.get().0, slice(&label_rank)?);
     let method = settings_of(tree)?.method;
-    let found = data.run(py, Call::new(threads, None)?, 2, |space, job| {
+    let found = data.measure(py, &Call::new(threads, None)?, 2, |space, job| {
         spread::multiway_nodes(tree, space, method, labels, job)
     })?;
     Ok((

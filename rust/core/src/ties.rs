@@ -69,3 +69,10 @@ impl Ranks {
         Self { twin: rank.clone(), rank }
     }
 }
+
+/// The point at each rank, from each point's rank.
+pub fn by_rank(rank: &[u32]) -> Vec<u32> {
+    let mut rows = vec![0; rank.len()];
+    (0..).zip(rank).for_each(|(row, &rank)| rows[rank as usize] = row);
+    rows
+}

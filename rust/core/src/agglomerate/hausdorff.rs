@@ -7,6 +7,7 @@
 //! Minima and maxima are exact, so order cannot matter. It takes O(n²) time.
 
 use super::select::{Row, worthwhile_count};
+use super::sum::larger;
 use super::{Clusters, Groups, Neighbour};
 use crate::merges::Node;
 use crate::runtime::{Buffer, Job, memory};
@@ -61,11 +62,6 @@ pub struct Hausdorff<'a> {
 #[inline(always)]
 fn smaller(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
-}
-
-#[inline(always)]
-fn larger(a: f64, b: f64) -> f64 {
-    if a > b { a } else { b }
 }
 
 impl Profile {

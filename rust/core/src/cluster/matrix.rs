@@ -1,16 +1,17 @@
 //! Clustering a distance matrix.
 
+use super::keys::order_of;
 use crate::Result;
 use crate::agglomerate::hausdorff::Hausdorff;
 use crate::agglomerate::linkage::Linkage;
 use crate::agglomerate::square::{self, Square};
 use crate::agglomerate::{self, early, table::Table};
-use crate::merges::{Merges, Node};
+use crate::merges::Merges;
 use crate::runtime::Job;
 use crate::settings::{Method, Settings, Ties};
 use crate::single::forest::{self, Edge};
 use crate::single::matrix::{Canonical, forest};
-use crate::space::matrix::{self, Entries, Layout, Matrix};
+use crate::space::matrix::{self, Matrix};
 use crate::ties::{Ranks, Tolerance};
 
 /// Where the ranks come from, should a tie have to be broken.
@@ -25,9 +26,7 @@ pub enum Ranking<'a> {
 
 pub fn merges(matrix: &Matrix, settings: &Settings, ranking: Ranking, job: &Job) -> Result<Merges> {
     if matrix.is_lopsided() && (settings.method, settings.ties) != (Method::Single, Ties::Merge) {
-        let condensed = matrix.to_condensed(job)?;
-        let symmetric = Matrix::trusted(Entries::F64(&condensed), Layout::Condensed)?;
-        return merges(&symmetric, settings, ranking, job);
+        return matrix.with_symmetric(job, |matrix| merges(matrix, settings, ranking, job));
     }
     let mut known = None;
     let mut ranks = || match ranking {
@@ -82,22 +81,19 @@ fn single(
             return Ok(forest::merges(n, &edges, settings.ceiling()));
         }
     }
-    let Ranks { rank, twin } = ranks()?;
-    let edges = forest(matrix, Some(Canonical { rank: &rank, tolerance }), job)?;
-    let mut rows: Vec<Node> = vec![0; n];
-    (0..).zip(&rank).for_each(|(row, &rank)| rows[rank as usize] = row);
-
-    // Identical points join first, and the first of them then stands for all.
-    let first_twin = |rank: u32| twin[rows[rank as usize] as usize];
-    let (mut merges, mut nodes) = (Merges::new(n), rows.clone());
-    for twins in rows.chunk_by(|&a, &b| twin[a as usize] == twin[b as usize]) {
-        nodes[twin[twins[0] as usize] as usize] = merges.join_twins(twins.iter().copied());
-    }
-    let edges = edges
-        .iter()
-        .map(|edge| Edge::new(first_twin(edge.low), first_twin(edge.high), edge.length));
-    forest::join_along(&mut merges, nodes, &edges.collect::<Vec<_>>(), settings.ceiling());
-    Ok(merges)
+    let ranks = ranks()?;
+    let edges = forest(matrix, Some(Canonical { rank: &ranks.rank, tolerance }), job)?;
+    // Identical points join first, and count as one in the forest.
+    let order = order_of(&ranks);
+    let names: Vec<u32> = (0..)
+        .zip(order.copies())
+        .flat_map(|(name, twins)| twins.iter().map(move |_| name))
+        .collect();
+    let named =
+        |edge: &Edge| Edge::new(names[edge.low as usize], names[edge.high as usize], edge.length);
+    let edges: Vec<Edge> = edges.iter().map(named).filter(|edge| edge.low != edge.high).collect();
+    let merges = forest::merges(order.n_distinct(), &edges, settings.ceiling());
+    Ok(order.merges_with_copies(merges, 1.0, settings.ties))
 }
 
 fn has_ties(ascending: impl Iterator<Item = f64> + Clone, tolerance: Tolerance) -> bool {

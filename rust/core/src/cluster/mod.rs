@@ -8,29 +8,20 @@ pub mod keys;
 pub mod matrix;
 pub mod pieces;
 pub mod points;
+pub mod spanning;
 
 use self::matrix::Ranking;
 use crate::Result;
 use crate::dendrogram::Dendrogram;
 use crate::runtime::Job;
 use crate::settings::{Method, Settings, Ties};
-use crate::space::graph::Graph;
-use crate::space::matrix::Matrix;
-use crate::space::points::{Order, Points};
-use crate::space::sparse::{Features, SparseMetric};
+pub use crate::space::Space;
+use crate::space::points::Order;
+use crate::space::sparse::SparseMetric;
 use crate::ties::Tolerance;
 
 /// A mean can round to this much less than the least of its terms, relatively.
 const ROUNDING: f64 = 1e-12;
-
-/// Checked input of any kind.
-#[derive(Clone, Copy)]
-pub enum Space<'a> {
-    Matrix(&'a Matrix<'a>),
-    Points(&'a Points<'a>),
-    Graph(&'a Graph<'a>),
-    Features(&'a Features<'a>),
-}
 
 /// The tree of a space. `labels` is each row's rank by label.
 pub fn tree(

@@ -8,28 +8,16 @@ use super::{Cut, Dendrogram};
 use crate::Result;
 use crate::merges::Node;
 use crate::runtime::{Job, parallel};
-use crate::space::matrix::Matrix;
-use crate::space::points::{Panel, Points, TILE_ROWS};
+use crate::space::Distances;
 
 const CLUSTERS_PER_TASK: usize = 64;
-/// Columns of a matrix that are read at a time: two pages of each row.
-const MATRIX_WIDTH: usize = 1024;
 /// Contenders whose whole rows are held at once.
 const CONTENDERS_PER_TASK: usize = 16;
-
-#[derive(Clone, Copy)]
-pub enum Distances<'a> {
-    Matrix(&'a Matrix<'a>),
-    Points(&'a Points<'a>),
-}
 
 impl Dendrogram {
     /// One leaf per cluster, by cluster number.
     pub fn medoids(&self, cut: Cut, distances: Distances, job: &Job) -> Result<Vec<Node>> {
-        self.check_point_count(match distances {
-            Distances::Matrix(matrix) => matrix.n_points(),
-            Distances::Points(points) => points.n_points(),
-        })?;
+        self.check_point_count(distances.n_points())?;
         let spans = self.cluster_spans(cut)?;
         let mut medoids = vec![0; spans.len()];
         let tasks = medoids.chunks_mut(CLUSTERS_PER_TASK).zip(spans.chunks(CLUSTERS_PER_TASK));
@@ -74,54 +62,15 @@ fn least(sums: &[f64]) -> f64 {
 }
 
 impl Distances<'_> {
-    fn width(self) -> usize {
-        match self {
-            Self::Matrix(_) => MATRIX_WIDTH,
-            Self::Points(points) => points.panel_width(),
-        }
-    }
-
-    /// Shows `visit` the distances from each of `rows`, by its index, to all of `columns`.
-    fn sweep(
-        self,
-        rows: &[Node],
-        columns: &[Node],
-        job: &Job,
-        visit: &mut dyn FnMut(usize, &[f64]),
-    ) -> Result<()> {
-        match self {
-            Self::Matrix(matrix) => {
-                let mut line = vec![0.0; columns.len()];
-                for (r, &row) in rows.iter().enumerate() {
-                    for (distance, &column) in line.iter_mut().zip(columns) {
-                        *distance = matrix.get(row as usize, column as usize);
-                    }
-                    visit(r, &line);
-                    job.check()?;
-                }
-            }
-            Self::Points(points) => {
-                let mut panel = Panel::new(points, columns)?;
-                for (top, tile) in (0..).step_by(TILE_ROWS).zip(rows.chunks(TILE_ROWS)) {
-                    panel.measure(tile, 0)?;
-                    (0..tile.len())
-                        .for_each(|r| visit(top + r, &panel.distances(r)[..columns.len()]));
-                    job.check()?;
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// Each member's sum, to within rounding. Pairs in different blocks of columns are measured once.
     fn rough_sums(self, members: &[Node], job: &Job) -> Result<Vec<f64>> {
-        let (size, width) = (members.len(), self.width());
+        let (size, width) = (members.len(), self.gauge_width());
         let parts = parallel::fold(
             (0..size).step_by(width).rev(),
             || vec![0.0; size],
             |sums, left| {
                 let right = size.min(left + width);
-                self.sweep(&members[..right], &members[left..right], job, &mut |row, line| {
+                self.gauge(&members[left..right])?.measure(&members[..right], job, |row, line| {
                     sums[left..].iter_mut().zip(line).for_each(|(sum, distance)| *sum += distance);
                     if row < left {
                         let (eights, rest) = line.as_chunks::<8>();
@@ -145,8 +94,9 @@ impl Distances<'_> {
         job: &Job,
     ) -> Result<Vec<f64>> {
         let mut lines = vec![Vec::new(); rows.len()];
-        for columns in members.chunks(self.width()) {
-            self.sweep(rows, columns, job, &mut |row, part| lines[row].extend_from_slice(part))?;
+        for columns in members.chunks(self.gauge_width()) {
+            self.gauge(columns)?
+                .measure(rows, job, |row, part| lines[row].extend_from_slice(part))?;
         }
         let sum = |mut line: Vec<f64>| {
             line.sort_unstable_by_key(|distance| distance.to_bits());

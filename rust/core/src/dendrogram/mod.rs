@@ -24,7 +24,6 @@ use std::sync::OnceLock;
 
 pub use cut::Cut;
 pub use linkage::Row;
-pub use medoids::Distances;
 pub use names::rank_names;
 pub use newick::Lengths;
 

@@ -7,11 +7,12 @@
 //! a norm on few columns it is fewer: in canonical order a tile is a thin slab along the first
 //! coordinate, and it skips the landmarks that are too far along that one.
 
-use super::Space;
 use super::random::Draws;
-use super::space::{by_rank, gather, largest, points_like};
+use super::subsets::{gather, largest, points_like};
 use crate::runtime::{Job, parallel};
+use crate::space::Distances;
 use crate::space::points::{RealMetric, Reals};
+use crate::ties::by_rank;
 use crate::{Result, vectorized};
 
 /// A pool this small takes its landmarks one by one.
@@ -37,21 +38,27 @@ pub struct Landmarks {
 
 /// Takes landmarks until there are `count`, or every point is within `radius` of one. Among equally
 /// far points the one of lowest rank is taken.
-pub fn pick(space: Space, rank: &[u32], count: usize, radius: f64, job: &Job) -> Result<Landmarks> {
+pub fn pick(
+    space: Distances,
+    rank: &[u32],
+    count: usize,
+    radius: f64,
+    job: &Job,
+) -> Result<Landmarks> {
     use RealMetric::{Chebyshev, Cityblock, Euclidean, Minkowski};
     let count = count.clamp(1, space.n_points());
     let has_slabs = |reals: &&Reals| {
         matches!(reals.metric(), Euclidean | Cityblock | Chebyshev | Minkowski(_))
             && reals.n_columns() <= SLAB_COLUMNS
     };
-    let (Space::Points(points), Some(reals)) = (space, space.reals().filter(has_slabs)) else {
+    let (Distances::Points(points), Some(reals)) = (space, space.reals().filter(has_slabs)) else {
         return Picker { space, rank, first_column: &[], count, picked: Vec::new(), job }
             .run(radius);
     };
     let (order, all) = (by_rank(rank), Vec::from_iter(0..rank.len() as u32));
     let values = gather(points, &order)?;
     let first_column = &Vec::from_iter(values.iter().copied().step_by(reals.n_columns()));
-    let space = Space::Points(&points_like(reals, &values, job)?);
+    let space = Distances::Points(&points_like(reals, &values, job)?);
     let sorted =
         Picker { space, rank: &all, first_column, count, picked: Vec::new(), job }.run(radius)?;
     Ok(Landmarks {
@@ -77,7 +84,7 @@ impl Pool {
 }
 
 struct Picker<'a> {
-    space: Space<'a>,
+    space: Distances<'a>,
     rank: &'a [u32],
     /// Each point's first coordinate, if they ascend and the distance is a norm. Otherwise empty.
     first_column: &'a [f64],

@@ -8,9 +8,9 @@ pub mod landmarks;
 pub mod limit;
 pub mod network;
 mod random;
-mod space;
 pub mod spread;
+mod subsets;
 pub mod support;
 pub mod triples;
 
-pub use space::Space;
+pub use subsets::tree_of;

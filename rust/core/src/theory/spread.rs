@@ -6,11 +6,13 @@
 
 use std::ops::Range;
 
-use super::space::{Space, by_rank, largest};
+use super::subsets::largest;
 use crate::dendrogram::Dendrogram;
 use crate::merges::Node;
 use crate::runtime::{Job, parallel};
 use crate::settings::Method;
+use crate::space::Distances;
+use crate::ties::by_rank;
 use crate::{Error, Result, vectorized};
 
 /// Points that one thread streams past the others at a time.
@@ -25,7 +27,7 @@ pub struct Multiway {
 /// The finite nodes with more than two children, by height and then from left to right.
 pub fn multiway_nodes(
     tree: &Dendrogram,
-    space: Space,
+    space: Distances,
     method: Method,
     labels: Option<&[u32]>,
     job: &Job,
@@ -137,7 +139,7 @@ struct Tally {
 
 /// The children of one node.
 struct Siblings<'a> {
-    space: Space<'a>,
+    space: Distances<'a>,
     method: Method,
     /// Distances are divided by this before they are squared.
     unit: f64,

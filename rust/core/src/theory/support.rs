@@ -5,14 +5,17 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::random::Draws;
-use super::space::{self, Space};
+use super::subsets;
 use crate::cluster::{self, matrix::Ranking};
 use crate::dendrogram::Dendrogram;
 use crate::merges::Node;
 use crate::runtime::{Job, parallel};
 use crate::settings::{Method, Settings};
+use crate::space::Distances;
+use crate::space::matrix::condensed_from;
 use crate::space::matrix::{Matrix, pair_count};
 use crate::ties::Ranks;
+use crate::ties::by_rank;
 use crate::{Error, Result, vectorized};
 
 /// About how many nanoseconds a clustering without a matrix takes for each point.
@@ -48,7 +51,7 @@ pub struct Support {
 type Outcome = (Dendrogram, Vec<u32>);
 
 impl Trials<'_> {
-    pub fn run(&self, space: Space, change: Change, job: &Job) -> Result<Support> {
+    pub fn run(&self, space: Distances, change: Change, job: &Job) -> Result<Support> {
         let (n, settings, part) = (space.n_points(), &self.settings, &job.part());
         if n != self.tree.n_leaves() {
             return Err(Error::invalid("the tree does not belong to the data"));
@@ -63,17 +66,18 @@ impl Trials<'_> {
                 // Noise tells identical points apart.
                 let ranks = Ranks { rank: ranks.rank.clone(), twin: ranks.rank.clone() };
                 self.tally(4 * pair_count(n), job, &|draws| {
-                    Ok((perturbed(&matrix, &ranks, noise, draws, settings, part)?, all.clone()))
+                    Ok((perturbed(matrix, &ranks, noise, draws, settings, part)?, all.clone()))
                 })
             }),
-            (Change::Coordinates(noise), Space::Points(points), Some(reals)) => {
+            (Change::Coordinates(noise), Distances::Points(points), Some(reals)) => {
                 self.tally(steps(n), job, &|draws| {
-                    let mut values = space::gather(points, all)?;
+                    let mut values = subsets::gather(points, all)?;
                     for (row, &rank) in values.chunks_mut(reals.n_columns()).zip(&ranks.rank) {
                         let draws = draws.branch(rank.into());
                         (0..).zip(row).for_each(|(k, value)| *value += noise * draws.signed(k));
                     }
-                    let tree = space::tree_of_values(&values, reals, &ranks.rank, settings, part)?;
+                    let tree =
+                        subsets::tree_of_values(&values, reals, &ranks.rank, settings, part)?;
                     Ok((tree, all.clone()))
                 })
             }
@@ -81,20 +85,20 @@ impl Trials<'_> {
                 "noise on coordinates needs observations under a built-in arithmetic metric",
             )),
             (Change::Subset(size), ..) => {
-                let (size, order) = (size.clamp(1, n), space::by_rank(&ranks.rank));
-                let resample = |space: Space| {
+                let (size, order) = (size.clamp(1, n), by_rank(&ranks.rank));
+                let resample = |space: Distances| {
                     self.tally(steps(size), job, &|draws| {
                         let mut rows = order.clone();
                         draws.shuffle(&mut rows, size);
                         rows.truncate(size);
                         rows.sort_unstable();
-                        Ok((space.tree_of(&rows, ranks, settings, part)?, rows))
+                        Ok((subsets::tree_of(space, &rows, ranks, settings, part)?, rows))
                     })
                 };
                 if is_matrix_free {
                     return resample(space);
                 }
-                space.with_matrix(job, |matrix| resample(Space::Matrix(matrix)))
+                space.with_matrix(job, |matrix| resample(Distances::Matrix(matrix)))
             }
         }
     }
@@ -140,7 +144,7 @@ fn perturbed(
     settings: &Settings,
     job: &Job,
 ) -> Result<Dendrogram> {
-    let distances = space::condensed(matrix.n_points(), job, |i, row| {
+    let distances = condensed_from(matrix.n_points(), job, |i, row| {
         matrix.row(i, i + 1, row);
         let own = ranks.rank[i];
         vectorized!(for (distance, &other) in row.iter_mut().zip(&ranks.rank[i + 1..]) {
@@ -149,7 +153,7 @@ fn perturbed(
             *distance = if moved > 0.0 { moved } else { 0.0 };
         });
     })?;
-    let matrix = space::as_matrix(&distances)?;
+    let matrix = Matrix::condensed(&distances)?;
     let merges = cluster::matrix::merges(&matrix, settings, Ranking::Known(ranks), job)?;
     Dendrogram::from_merges(&merges, settings, None, job)
 }

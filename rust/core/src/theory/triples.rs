@@ -6,11 +6,11 @@
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
-use super::space;
 use crate::dendrogram::Dendrogram;
 use crate::runtime::{Buffer, Job, parallel};
 use crate::space::matrix::{self, Matrix};
 use crate::ties::Tolerance;
+use crate::ties::by_rank;
 use crate::{Error, Result, vectorized};
 
 pub type Triple = [usize; 3];
@@ -29,7 +29,7 @@ fn canonical_rows(
     labels: Option<&[u32]>,
     job: &Job,
 ) -> Result<Vec<u32>> {
-    Ok(space::by_rank(&matrix::ranks(matrix, tolerance, labels, job)?.rank))
+    Ok(by_rank(&matrix::ranks(matrix, tolerance, labels, job)?.rank))
 }
 
 /// Some triple with d(i, k) > max(d(i, j), d(j, k)), in O(n²) time.
@@ -53,8 +53,8 @@ pub fn against_ultrametric(
     let mut count = 0;
     while count < rows.len() {
         count = rows.len().min((8 * count).max(FIRST_POINTS));
-        let first = space::submatrix(matrix, &rows[..count], job)?;
-        if let Some(ranks) = search(&space::as_matrix(&first)?)? {
+        let first = matrix.among(&rows[..count], job)?;
+        if let Some(ranks) = search(&Matrix::condensed(&first)?)? {
             return Ok(Some(ranks.map(|rank| rows[rank] as usize)));
         }
     }
@@ -74,7 +74,7 @@ pub fn against_metric(
     parallel::for_each(lines.chunks_mut(n).zip(rows.chunks(LANES)), |(strip, points)| {
         let mut distances = vec![0.0; n];
         for (lane, &point) in points.iter().enumerate() {
-            space::look_up(matrix, point, &rows, &mut distances);
+            matrix.look_up(point, &rows, &mut distances);
             strip.iter_mut().zip(&distances).for_each(|(line, &distance)| line[lane] = distance);
         }
         job.check()

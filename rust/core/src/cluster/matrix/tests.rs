@@ -5,6 +5,8 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::dendrogram::Dendrogram;
+use crate::merges::Node;
+use crate::space::matrix::{Entries, Layout};
 
 /// Cityblock distances on a small grid, which tie heavily, or hardly at all on a large one.
 fn distances() -> impl Strategy<Value = Vec<f64>> {

@@ -6,7 +6,7 @@ mod stream;
 use super::forest::Edge;
 use crate::runtime::Job;
 use crate::space::matrix::Matrix;
-use crate::ties::Tolerance;
+use crate::ties::{Tolerance, by_rank};
 use crate::{Result, with_entries};
 
 /// Up to this many points the matrix is in cache, and several plain passes beat one clever one
@@ -33,11 +33,11 @@ pub fn forest(matrix: &Matrix, canonical: Option<Canonical>, job: &Job) -> Resul
         stream::forest(matrix, canonical, job)?
     };
     if let Some(Canonical { rank, .. }) = canonical {
-        let mut rows = vec![0; rank.len()];
-        rank.iter().enumerate().for_each(|(row, &rank)| rows[rank as usize] = row);
-        edges.iter_mut().for_each(|edge| {
-            edge.length = matrix.widened(rows[edge.low as usize], rows[edge.high as usize])
-        });
+        let rows = by_rank(rank);
+        for edge in &mut edges {
+            edge.length =
+                matrix.widened(rows[edge.low as usize] as usize, rows[edge.high as usize] as usize);
+        }
     }
     edges.iter_mut().for_each(|edge| edge.length /= matrix.divisor());
     Ok(edges)

@@ -42,7 +42,7 @@ fn pass<S: Simd, T: Entry, const KEYED: bool>(
     let padding = 8 * columns.len() - n;
     let infinity = f64x8::splat(simd, f64::INFINITY);
     let lanes = f64x8::load_array(simd, [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
-    for i in 0..n - 1 {
+    for (i, ahead) in ahead[..n - 1].iter_mut().enumerate() {
         let (row, place) = (matrix.upper_row(i), i + padding);
         let (first, own) = ((place + 1) / 8, f64x8::splat(simd, i as f64));
         let own_part = columns[place / 8].parts[place % 8];
@@ -88,7 +88,7 @@ fn pass<S: Simd, T: Entry, const KEYED: bool>(
         }
         let least = shortest.reduce_min();
         let other = shortest.simd_eq(least).select(nearest, infinity).reduce_min();
-        ahead[i] = (least, other);
+        *ahead = (least, other);
     }
 }
 

@@ -10,6 +10,7 @@ use crate::runtime::simd::set_bits;
 use crate::runtime::{Job, parallel};
 use crate::single::forest::{Edge, keep_spanning};
 use crate::space::matrix::{Entry, Matrix};
+use crate::ties::by_rank;
 use crate::union_find::UnionFind;
 use crate::{Result, vectorized, with_entries};
 
@@ -153,11 +154,8 @@ pub(super) fn forest(
     job: &Job,
 ) -> Result<Vec<Edge>> {
     let n = matrix.n_points();
-    let mut row_of: Vec<u32> = (0..n as u32).collect();
-    let mut waiting = row_of.clone();
-    for (row, &rank) in (0..).zip(canonical.iter().flat_map(|canonical| canonical.rank)) {
-        row_of[rank as usize] = row;
-    }
+    let mut waiting: Vec<u32> = (0..n as u32).collect();
+    let row_of = canonical.map_or_else(|| waiting.clone(), |canonical| by_rank(canonical.rank));
     // The first row stays first, since it alone reaches every point.
     fastrand::Rng::with_seed(0).shuffle(&mut waiting[1..]);
     job.begin("spanning tree", n);

@@ -6,6 +6,7 @@
 mod extent;
 pub mod gather;
 mod ranks;
+mod subset;
 mod validate;
 
 use std::ops::Range;
@@ -14,10 +15,11 @@ use fearless_simd::{f64x8, prelude::*};
 
 pub use extent::Extent;
 pub use ranks::ranks;
+pub use subset::condensed_from;
 
 use crate::merges::check_leaf_count;
+use crate::runtime::Job;
 use crate::runtime::simd::{STREAM_AHEAD, prefetch};
-use crate::runtime::{Buffer, Job, parallel};
 use crate::{Error, Result};
 
 /// A type in which distances are stored.
@@ -244,24 +246,5 @@ impl<'a> Matrix<'a> {
                 streamed.iter_mut().for_each(|value| *value /= divisor);
             }
         }
-    }
-
-    pub fn to_condensed(&self, job: &Job) -> Result<Buffer<f64>> {
-        let mut condensed = Buffer::zeroed(pair_count(self.n), "a copy of the distance matrix")?;
-        let mut rows: Vec<_> = condensed_rows(&mut condensed, self.n).collect();
-        // Bands of rows, so that the lower triangle of a lopsided matrix is read by cache lines.
-        parallel::for_each(rows.chunks_mut(32), |band| {
-            if self.is_lopsided {
-                for j in band[0].0..self.n {
-                    for (i, row) in band.iter_mut().take_while(|(i, _)| *i < j) {
-                        row[j - *i - 1] = self.get(*i, j);
-                    }
-                }
-            } else {
-                band.iter_mut().for_each(|(i, row)| self.row(*i, *i + 1, row));
-            }
-            job.check()
-        })?;
-        Ok(condensed)
     }
 }

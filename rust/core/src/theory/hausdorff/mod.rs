@@ -12,10 +12,10 @@ mod twins;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::Space;
 use super::random::Draws;
-use super::space::smallest;
+use super::subsets::smallest;
 use crate::runtime::{Job, parallel};
+use crate::space::Distances;
 use crate::space::points::{Points, TILE_ROWS};
 use crate::{Error, Result};
 
@@ -39,7 +39,7 @@ pub fn distance(points: &Points, split: usize, is_directed: bool, job: &Job) -> 
     }
     let budget = spatial::suits(points).then_some(TREE_COST * n);
     let mut search =
-        Search { space: Space::Points(points), bound: 0.0, budget, twins: Vec::new(), job };
+        Search { space: Distances::Points(points), bound: 0.0, budget, twins: Vec::new(), job };
     let sets = [0..split as u32, split as u32..n as u32];
     // The larger set tends to hold the farthest point, whose bound then settles the smaller.
     let larger = usize::from(n - split > split);
@@ -53,7 +53,7 @@ pub fn distance(points: &Points, split: usize, is_directed: bool, job: &Job) -> 
 }
 
 struct Search<'a> {
-    space: Space<'a>,
+    space: Distances<'a>,
     /// The distance is at least this.
     bound: f64,
     /// How many more distances are cheaper than a k-d tree, if there can be one.

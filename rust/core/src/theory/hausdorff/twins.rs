@@ -5,9 +5,10 @@
 
 use crate::Result;
 use crate::runtime::{Job, parallel};
+use crate::space::Distances;
 use crate::space::points::Reals;
 use crate::theory::random::Draws;
-use crate::theory::space::{Space, smallest};
+use crate::theory::subsets::smallest;
 
 const RUN: usize = 64;
 const WIDTH: usize = 32;
@@ -25,7 +26,7 @@ pub fn are_likely(least: &[f64], others: usize, bound: f64) -> bool {
 /// Lowers `least`, which has one entry for each of `rows`, by distances to `others`. Returns the
 /// twins found among those, each with its distance.
 pub fn meet(
-    space: Space,
+    space: Distances,
     rows: &[u32],
     least: &mut [f64],
     others: &[u32],

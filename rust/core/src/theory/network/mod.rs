@@ -5,13 +5,13 @@
 
 mod strong;
 
-use super::space;
 use crate::dendrogram::Dendrogram;
 use crate::merges::check_leaf_count;
 use crate::runtime::{Buffer, Job, memory, parallel};
 use crate::settings::{Method, Settings};
 use crate::single::forest::{self, Edge};
 use crate::single::matrix;
+use crate::space::matrix::Matrix;
 use crate::space::matrix::{Entry, condensed_rows, pair_count};
 use crate::ties::Tolerance;
 use crate::{Error, Result};
@@ -81,7 +81,7 @@ fn two_way_forest(lengths: &[f64], n: usize, job: &Job) -> Result<Vec<Edge>> {
         }
         job.check()
     })?;
-    matrix::forest(&space::as_matrix(&longer)?, None, job)
+    matrix::forest(&Matrix::condensed(&longer)?, None, job)
 }
 
 fn paired_forest(n: usize, mut links: Vec<Link>) -> Vec<Edge> {
