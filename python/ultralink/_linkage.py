@@ -28,6 +28,10 @@ METHODS = ("single", "complete", "average", "weighted", *GEOMETRIC, "hausdorff")
 # Under any other method an infinite distance makes the root infinite, so needs no search.
 _MAY_PASS_OVER_INFINITY = ("single", "hausdorff")
 _ONLY_FINITE = "The condensed distance matrix must contain only finite values"
+_WAYS_ROUND = (
+    "Single and Ward linkage of observations need no distance matrix. For other methods, "
+    "ultralink.cluster with max_height= builds only the tree below a height"
+)
 _SCIPY_ALIASES = {
     alias: name
     for name, aliases in {
@@ -164,6 +168,8 @@ def finite_tree(
         if getattr(error, "rows", None) or not isinstance(space, tuple):
             _require_finite(space)
         raise _input.with_labels(error, labels) from None
+    except MemoryError as error:
+        raise MemoryError(f"{error}. {_WAYS_ROUND}") from None
     is_infinite = tree.root_height == math.inf
     if isinstance(space, tuple) and (is_infinite or method in _MAY_PASS_OVER_INFINITY):
         _require_finite(space)
