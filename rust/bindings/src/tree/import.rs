@@ -81,8 +81,8 @@ fn restore(
     };
     let (heights, counts, children) =
         (heights.as_slice()?, counts.as_slice()?, children.as_slice()?);
-    Call::QUIET.run(py, 10 * children.len(), |_| {
-        Dendrogram::restore(n_leaves, heights, counts, children, origin).map(Tree)
+    Call::QUIET.run(py, 10 * children.len(), |job| {
+        Dendrogram::restore(n_leaves, heights, counts, children, origin, job).map(Tree)
     })
 }
 

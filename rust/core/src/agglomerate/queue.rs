@@ -8,8 +8,8 @@ use std::ops::Range;
 use super::heap::Heap;
 use super::{Clusters, Neighbour};
 use crate::Result;
-use crate::merges::{Merges, NO_PARENT, Node};
-use crate::runtime::{Job, parallel};
+use crate::merges::{BYTES_PER_LEAF, Merges, NO_PARENT, Node};
+use crate::runtime::{Job, memory, parallel};
 
 /// Clusters whose shortlists one thread makes in a row.
 const RUN: usize = 64;
@@ -69,6 +69,8 @@ fn shortlist(
 impl Queue {
     pub fn new(clusters: &dyn Clusters, merges: &Merges, job: &Job) -> Result<Self> {
         let (n, n_nodes) = (merges.n_leaves(), merges.parents().len());
+        let listed = size_of::<Shortlist>() + clusters.shortlist_length() * size_of::<Neighbour>();
+        memory::require(n * (2 * listed + BYTES_PER_LEAF), "the lists of nearest clusters")?;
         let mut is_live = Vec::with_capacity(2 * n);
         is_live.extend(merges.parents().iter().map(|&parent| parent == NO_PARENT));
         let mut queue = Self {

@@ -47,7 +47,9 @@ impl Dendrogram {
         if leaf_rank.is_some_and(|ranks| ranks.len() != n) {
             return Err(Error::invalid(format!("the {n} leaves need one label each")));
         }
+        job.check()?;
         let forest = Forest::new(merges, origin.ties, nesting, job)?;
+        job.check()?;
         let mut roots = Vec::new();
         for (node, _) in (0..).zip(&*forest.parents).filter(|&(_, &parent)| parent == NO_PARENT) {
             roots.push(node);
@@ -59,6 +61,7 @@ impl Dendrogram {
         finite.copy_from_slice(&forest.heights);
         infinite.fill(f64::INFINITY);
 
+        job.check()?;
         tree.list_children(&forest);
         job.check()?;
         tree.order_children(forest.heights.len(), &mut roots, leaf_rank, job)?;
@@ -81,6 +84,7 @@ impl Dendrogram {
         counts: &[u32],
         children: &[Node],
         origin: Origin,
+        job: &Job,
     ) -> Result<Self> {
         let require =
             |holds: bool, fault: &str| holds.then_some(()).ok_or_else(|| Error::invalid(fault));
@@ -103,6 +107,7 @@ impl Dendrogram {
         let (sizes, offsets) = (&mut *tree.sizes, &mut *tree.offsets);
         let mut has_parent = vec![false; children.len()];
         for (i, &count) in counts.iter().enumerate() {
+            job.check()?;
             offsets[i + 1] = offsets[i] + count;
             for &child in &children[offsets[i] as usize..offsets[i + 1] as usize] {
                 let child = child as usize;

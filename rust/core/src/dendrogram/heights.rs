@@ -88,6 +88,7 @@ impl<'a> Forest<'a> {
                 numbers[i] = numbers[slot(parent)];
             }
         }
+        job.check()?;
         let kept_parents = kept.iter().map(|&(_, i)| &parents[n + i as usize]);
         let parents = parents[..n].iter().chain(kept_parents).map(|&parent| numbers[slot(parent)]);
         Ok(Self { parents: parents.collect(), heights: kept.iter().map(|node| node.0).collect() })

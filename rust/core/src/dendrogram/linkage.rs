@@ -71,6 +71,7 @@ impl Dendrogram {
         let mut merges = Merges::new(n);
         let mut sizes = vec![1u32; 2 * n - 1];
         for (i, row) in rows.iter().enumerate() {
+            job.check()?;
             let fault =
                 |cause: String| Error::invalid(format!("row {i} of the linkage matrix {cause}"));
             let pair = [row[0] as Node, row[1] as Node];

@@ -24,7 +24,9 @@ pub fn rank_names(names: &[&str], job: &Job) -> Result<std::result::Result<Vec<u
         let mut start = range.start;
         let group = &mut keys[range];
         group.iter_mut().for_each(|entry| *entry = key(*entry as u32, depth));
+        job.check()?;
         parallel::sort_by(group, u128::cmp);
+        job.check()?;
         for run in group.chunk_by(|a, b| a >> 32 == b >> 32) {
             if run.len() > 1 {
                 if usize::from((run[0] >> 32) as u8) <= STRIDE {

@@ -13,6 +13,8 @@ use crate::{Error, Result};
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const MAX_IDLE_POOLS: usize = 4;
 const STACK_BYTES: usize = 8 << 20;
+/// What glibc maps for each thread. One that finds no room takes a whole page for each allocation.
+const ARENA_BYTES: usize = if cfg!(target_env = "gnu") { 64 << 20 } else { 0 };
 
 /// Only ever tried, never waited for: a fork may copy it in the locked state.
 static IDLE: Mutex<Vec<Pool>> = Mutex::new(Vec::new());
@@ -33,6 +35,7 @@ pub struct Pool {
 }
 
 impl Pool {
+    /// Under a limit on the address space there may be fewer threads, to leave the job some of it.
     pub fn with_threads(threads: usize) -> Result<Self> {
         let process = std::process::id();
         if let Ok(mut idle) = IDLE.try_lock() {
@@ -42,14 +45,18 @@ impl Pool {
                 return Ok(idle.remove(at));
             }
         }
-        // The C library ends the process if a new thread finds no room for its own data.
-        memory::require_addresses(threads * STACK_BYTES, "starting the threads")?;
+        let addresses = 2 * threads * (STACK_BYTES + ARENA_BYTES);
+        if let Err(refusal) = memory::require_addresses(addresses, "a worker thread") {
+            return if threads > 1 { Self::with_threads(threads / 2) } else { Err(refusal) };
+        }
         let workers = rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
             .stack_size(STACK_BYTES)
             .thread_name(|index| format!("ultralink-{index}"))
             .build()
             .map_err(|cause| Error::Memory(format!("cannot start {threads} threads: {cause}")))?;
+        // Each thread takes its arena now, before the job counts what is left.
+        workers.broadcast(|_| drop(std::hint::black_box(Box::new(0_u8))));
         Ok(Self { workers, process })
     }
 

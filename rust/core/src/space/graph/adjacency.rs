@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use crate::Result;
-use crate::runtime::{Buffer, Job};
+use crate::merges::BYTES_PER_LEAF;
+use crate::runtime::{Buffer, Job, memory};
 use crate::single::forest::Edge;
 
 const PURPOSE: &str = "the list of near pairs";
@@ -20,6 +21,11 @@ pub struct Adjacency {
 impl Adjacency {
     /// No pair may be listed twice.
     pub fn new(n: usize, edges: Vec<Vec<Edge>>, job: &Job) -> Result<Self> {
+        let ends = 2 * edges.iter().map(Vec::len).sum::<usize>();
+        memory::require(
+            n * BYTES_PER_LEAF + ends * (size_of::<u32>() + size_of::<f64>()),
+            PURPOSE,
+        )?;
         let mut starts = vec![0; n + 1];
         for run in edges.iter().flat_map(|edges| edges.chunks(RUN)) {
             for edge in run {

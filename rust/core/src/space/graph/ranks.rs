@@ -10,7 +10,8 @@ use std::ops::Range;
 use super::Adjacency;
 use super::sort::{CHEAP_PIECE, sort_by};
 use crate::Result;
-use crate::runtime::{Buffer, Job};
+use crate::merges::BYTES_PER_LEAF;
+use crate::runtime::{Buffer, Job, memory};
 use crate::ties::{Ranks, Tolerance};
 
 #[inline]
@@ -86,6 +87,7 @@ pub fn ranks(
 ) -> Result<Ranks> {
     let n = graph.n_points();
     let grades = grades(graph, tolerance, job)?;
+    memory::require(n * BYTES_PER_LEAF, "ranking the graph's points")?;
     let mut changed: Vec<u32> = (0..n as u32).collect();
     let (order, place, spans) = (changed.clone(), changed.clone(), std::iter::once(0..n).collect());
     let mut classes = Classes { order, place, class: vec![0; n], spans };
