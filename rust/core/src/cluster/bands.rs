@@ -78,7 +78,7 @@ impl Band<'_> {
     /// The tree of the points up to the band's last, given `known`, the ascending tree of those before it.
     /// Only entries left of the diagonal are read, and none may be NaN. Lengths may be infinite.
     ///
-    /// `room` is as large as the band. The caller keeps it, since fresh pages cost more than the work.
+    /// `room` is as large as the band. The caller keeps it, so that no band touches fresh pages.
     pub fn insert(&self, known: &[Edge], room: &mut [f64], job: &Job) -> Result<Vec<Edge>> {
         let rows: Vec<u32> = (0..(self.first + self.height()) as u32).collect();
 
