@@ -17,7 +17,7 @@ METHODS = ["ward", "centroid", "median"]
 def test_gives_the_matrix_tree(shape, method):
     rng = np.random.default_rng([SHAPES.index(shape), METHODS.index(method)])
     for d in 1, 2, 3, 18:
-        points = shape(rng, rng.integers(400, 800), min(d, 3))
+        points = shape(rng, rng.integers(400 if d <= 3 else 720, 800), min(d, 3))
         if d > 3:
             points = np.tile(points, d // 3)
         expected = ul.cluster(ul.pdist(points), method, "precomputed")

@@ -1,6 +1,7 @@
 """Every method, metric and tie policy, from ten rows up, and the ways in which data arrives.
 
-Nothing here was tuned to. The races are many and brief, and each asks only not to lose.
+The races are many and brief, and most ask only not to lose. Up to 300 rows a race is 100 calls on
+different inputs, since a processor learns the branches of one small input that is repeated.
 """
 
 import pickle
@@ -24,10 +25,31 @@ RATIOS = ("braycurtis", "canberra")
 DISCRETE = ("hamming", "jaccard", "dice")
 METRICS = ("euclidean", *ARITHMETIC, *RATIOS, *DISCRETE)
 
-brief = partial(Race, target=1, seconds_per_side=0.02)
+CALLS = 100
+
+brief = partial(Race, target=1, seconds_per_side=0.015)
 
 
-@lru_cache(maxsize=4)
+def sized(name, make, seed, ours, agree, peer, peer_name, repeats, **limits):
+    """A race on `make(seed)`, or if it `repeats`, on many such inputs in turn."""
+    if not repeats:
+        return brief(name, partial(make, seed), ours, agree, peer, peer_name, **limits)
+    return brief(
+        f"{name}, {CALLS} calls",
+        lambda: [make(seed * CALLS + call) for call in range(CALLS)],
+        lambda inputs: [ours(data) for data in inputs],
+        lambda *lists: all(map(agree, *lists)),
+        lambda inputs: [peer(data) for data in inputs],
+        peer_name,
+        **limits,
+    )
+
+
+def is_small(n, d):
+    return n <= 300 and d <= 100
+
+
+@lru_cache(maxsize=CALLS)
 def mixture(n, d, seed):
     """Groups of unequal size and spread, stretched along a few shared directions, all positive."""
     rng = np.random.default_rng([seed, n, d])
@@ -42,7 +64,12 @@ def table(metric, n, d, seed):
     values = mixture(n, d, seed)
     if metric == "hamming":
         return np.round(values, 1)
-    return values > 1 if metric in DISCRETE else values
+    # SciPy's dice is NaN between two empty rows, so each has one flag at least.
+    return (
+        (values > 1) | (values == values.max(axis=1, keepdims=True))
+        if metric in DISCRETE
+        else values
+    )
 
 
 def heights(ours):
@@ -58,7 +85,7 @@ def same_heights(_, ours, theirs):
 
 def same_first_height(_, ours, theirs):
     """Past the first tie, each policy may go its own way."""
-    first, other = (h[h > 1e-12].min() for h in (heights(ours), theirs[:, 2]))
+    first, other = (h[h > 1e-12].min(initial=np.inf) for h in (heights(ours), theirs[:, 2]))
     return np.isclose(first, other, rtol=1e-7)
 
 
@@ -66,7 +93,7 @@ def same_in_each(_, ours, theirs):
     return all(same_heights(None, *pair) for pair in zip(ours, theirs, strict=True))
 
 
-def fastest(method, metric, n, d):
+def fastest(method, metric, d):
     """Whichever of fastcluster's two functions is quicker for such a table."""
     if metric not in DISCRETE and d <= {"single": 30, **dict.fromkeys(GEOMETRIC, 4)}.get(method, 0):
         name = {"chebyshev": "chebychev"}.get(metric, metric)
@@ -76,13 +103,15 @@ def fastest(method, metric, n, d):
 
 
 def tree_race(method, metric, ties, n, d, seed, threads=None):
-    return brief(
+    return sized(
         f"{method}, {metric}, {ties}, {n:,} × {d:,}" + (", one thread" if threads else ""),
-        partial(table, metric, n, d, seed),
+        partial(table, metric, n, d),
+        seed,
         partial(ul.cluster, method=method, metric=metric, ties=ties, threads=threads),
         same_first_height if metric in DISCRETE and method != "single" else same_heights,
-        fastest(method, metric, n, d),
+        fastest(method, metric, d),
         "fastcluster",
+        is_small(n, d),
     )
 
 
@@ -104,27 +133,30 @@ def trees(seed):
 
 def spanning_trees(seed):
     for n, d in (10, 4), (200, 2), (200, 8), (1000, 3), (1000, 40), (20_000, 4), (10_000, 30):
-        yield brief(
+        yield sized(
             f"spanning_tree, {n:,} × {d}",
-            partial(mixture, n, d, seed),
+            partial(mixture, n, d),
+            seed,
             ul.spanning_tree,
             lambda _, ours, theirs: np.allclose(ours.lengths, theirs[0], rtol=1e-9),
             quitefastmst.mst_euclid,
             "quitefastmst",
+            is_small(n, d),
         )
 
 
 def distances(seed):
     for n, d, target in (10, 4, 1), (1000, 2, 3), (1000, 12, 3), (3000, 5, 3), (20, 100_000, 1):
         for metric, options in [*((name, {}) for name in METRICS), ("minkowski", {"p": 3})]:
-            yield brief(
+            yield sized(
                 f"pdist, {metric}, {n:,} × {d:,}",
-                partial(table, metric, n, d, seed),
+                partial(table, metric, n, d),
+                seed,
                 partial(ul.pdist, metric=metric, **options),
-                # SciPy's dice is NaN between two empty rows.
-                lambda _, ours, theirs: np.allclose(ours, np.nan_to_num(theirs), atol=1e-12),
+                lambda _, ours, theirs: np.allclose(ours, theirs, atol=1e-12),
                 partial(distance.pdist, metric=metric, **options),
                 "SciPy",
+                is_small(n, d),
                 target=target,
             )
 
@@ -138,7 +170,7 @@ def small_jobs(form, is_stacked, seed):
 def many_jobs(seed):
     for form, metric in ("observations", "euclidean"), ("matrices", "precomputed"):
         for method in "single", "average", "ward":
-            peer = fastest(method, metric, 50, 4) if form == "observations" else None
+            peer = fastest(method, metric, 4) if form == "observations" else None
             peer = peer or partial(fastcluster.linkage, method=method)
 
             def one_by_one(jobs, method=method, metric=metric):
@@ -176,25 +208,28 @@ def ways_in(seed):
     peer = partial(fastcluster.linkage, method="average")
     for n in 10, 1000:
         for name, make in [
-            ("a data frame with labels", partial(frame, n, seed)),
-            ("lists", lambda n=n: mixture(n, 12, seed).tolist()),
-            ("Fortran order", lambda n=n: np.asfortranarray(mixture(n, 12, seed))),
-            ("float32", lambda n=n: mixture(n, 12, seed).astype(np.float32)),
+            ("a data frame with labels", partial(frame, n)),
+            ("lists", lambda seed, n=n: mixture(n, 12, seed).tolist()),
+            ("Fortran order", lambda seed, n=n: np.asfortranarray(mixture(n, 12, seed))),
+            ("float32", lambda seed, n=n: mixture(n, 12, seed).astype(np.float32)),
         ]:
-            yield brief(f"average, {name}, {n:,} × 12", make, ours, same_heights, peer, "fastcluster")
+            title = f"average, {name}, {n:,} × 12"
+            yield sized(title, make, seed, ours, same_heights, peer, "fastcluster", is_small(n, 12))
     for n in 10, 100:
         for method in METHODS:
             for name, ours in [
                 ("cluster", partial(ul.cluster, method=method, metric="precomputed")),
                 ("linkage", partial(ul.linkage, method=method)),
             ]:
-                yield brief(
+                yield sized(
                     f"{name}, {method}, a matrix, n = {n}",
-                    partial(condensed, n, seed),
+                    partial(condensed, n),
+                    seed,
                     ours,
                     same_heights,
                     partial(fastcluster.linkage, method=method),
                     "fastcluster",
+                    is_small(n, 1),
                 )
 
 
@@ -231,6 +266,7 @@ def whole_programs(seed):
         lambda _: first_call("fastcluster", "linkage"),
         "fastcluster",
         seconds_per_side=0.5,
+        in_process=False,
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -120,24 +121,20 @@ def cluster_many(
     datasets = list(datasets)
     if labels is not None and len(labels) != len(datasets):
         raise ValueError(f"labels needs one entry per job: {len(datasets)}, not {len(labels)}")
-    jobs, names = [], []
+    jobs = []
     try:
-        for data, given in zip(
-            datasets, [None] * len(datasets) if labels is None else labels, strict=True
-        ):
-            space, job_rtol, given, ranks = _prepare(
-                data, metric, metric_options, given, rtol, True
-            )
-            jobs.append((space, (method, ties, job_rtol, max_height), ranks))
-            names.append(given)
+        for data, given in zip(datasets, repeat(None) if labels is None else labels, strict=False):
+            jobs.append(_prepare(data, metric, metric_options, given, rtol, True))
     except (ValueError, TypeError) as error:
         error.args = (f"job {len(jobs)}: {error}",)
         raise
     try:
         with progress_bar(progress) as report:
-            return list(map(Dendrogram._wrap, _core.many(jobs, threads, report), names))
+            request = (method, ties, _RTOL if rtol is None else rtol, max_height)
+            trees = _core.many(jobs, request, threads, report)
     except MemoryError as error:
         raise MemoryError(f"{error}. {_WAYS_ROUND}") from None
+    return list(map(Dendrogram._wrap, trees, [names for _, _, names, _ in jobs]))
 
 
 def _default_rtol(dtype: np.dtype[Any]) -> float:

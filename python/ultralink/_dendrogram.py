@@ -25,6 +25,7 @@ Integers = NDArray[np.int64]
 
 _DEFAULT_RTOL = 1e-10
 _FLOAT32_RTOL = 1e-6
+_assign = object.__setattr__
 
 
 class Dendrogram:
@@ -39,7 +40,7 @@ class Dendrogram:
     __module__ = "ultralink"
 
     _tree: _core.Tree
-    _labels: Labels | None
+    _labels: Labels | None = None
 
     def __init__(self, *_: object, **__: object) -> None:
         raise TypeError(
@@ -50,8 +51,10 @@ class Dendrogram:
     def _wrap(cls, tree: _core.Tree, labels: Labels | None) -> Self:
         """`labels` come from `_labels.prepare`."""
         self = object.__new__(cls)
-        fields = self.__dict__
-        fields["_tree"], fields["_labels"] = tree, labels
+        # Touching `__dict__` would make one, which costs as much as clustering a few points.
+        _assign(self, "_tree", tree)
+        if labels is not None:
+            _assign(self, "_labels", labels)
         return self
 
     @property

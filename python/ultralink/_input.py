@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -45,6 +45,9 @@ def as_array(data: Any) -> Array:
     """A plain array of any dtype, without a copy if possible."""
     if type(data) is np.ndarray:
         return data
+    if index_of(data) is not None:
+        # The same array as NumPy gets, without its slow search of a frame for other protocols.
+        return cast(Array, data.to_numpy())
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):  # type: ignore[no-untyped-call]
         raise ValueError(f"{first_place(np.asarray(data.mask))} is masked")
     try:
@@ -127,6 +130,8 @@ def as_float64(array: Array) -> Array:
 
 def as_distances(data: Any) -> Array:
     """A contiguous square or condensed matrix. The core checks its values."""
+    if type(data) is np.ndarray and data.dtype in _READ_IN_PLACE and data.flags.carray:
+        return data
     array = as_numbers(data)
     if isinstance(data, list | tuple) and array.dtype == np.float64:
         # Beside a float, NumPy has rounded any large integer.

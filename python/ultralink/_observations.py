@@ -36,6 +36,13 @@ def prepare(data: Any, metric: MetricLike, options: Mapping[str, Any]) -> Prepar
 
     The core checks the values.
     """
+    if type(data) is np.ndarray and not options and (metric is None or type(metric) is str):
+        # Most calls have nothing to convert or to refuse, and small ones would notice the search.
+        measure = _DEFAULTS.get("euclidean" if metric is None else metric)
+        if measure and data.ndim == 2 and data.dtype in _READ_IN_PLACE and data.flags.carray:
+            n, d = data.shape
+            if 0 < n != d > 0:
+                return data, measure
     if callable(metric):
         table = _table(_numbers(data))
         return table, distances_by_scipy(table, metric, options)

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,5 +22,9 @@ def one(
     /,
 ) -> Tree: ...
 def many(
-    jobs: Sequence[tuple[Any, _Request, _Ranks]], threads: int | None, progress: _Progress, /
+    jobs: list[tuple[Any, float, Any, _Ranks]],
+    request: _Request,
+    threads: int | None,
+    progress: _Progress,
+    /,
 ) -> list[Tree]: ...

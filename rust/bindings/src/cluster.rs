@@ -2,10 +2,11 @@
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyList, PyTuple};
 use ultralink_core::cluster::{self, Space};
 use ultralink_core::dendrogram::Dendrogram;
-use ultralink_core::runtime::{Job, parallel};
+use ultralink_core::merges::BYTES_PER_LEAF;
+use ultralink_core::runtime::{Job, memory, parallel};
 use ultralink_core::settings::{Method, Settings, Ties};
 use ultralink_core::space::graph::Graph;
 use ultralink_core::space::points::Points;
@@ -17,6 +18,9 @@ use crate::call::{Call, option, raise};
 use crate::matrix::{self, MatrixArray};
 use crate::points::{self, Observations};
 use crate::tree::Tree;
+
+/// What one of many jobs takes besides the arrays of its tree, in Rust and in Python.
+const BYTES_PER_JOB: usize = 2048;
 
 /// The method, the tie policy, `rtol` and `max_height`.
 pub struct Request(pub Settings);
@@ -185,6 +189,14 @@ impl<'a> Task<'a> {
         self.input.steps()
     }
 
+    /// At least as many as there are.
+    fn n_leaves(&self) -> usize {
+        match self.input {
+            Unchecked::Matrix(matrix) => (2 * matrix.len).isqrt() + 1,
+            _ => self.input.n_rows(),
+        }
+    }
+
     fn run(&self, job: &Job) -> Result<Dendrogram> {
         self.input.with(job, |space| match space {
             Space::Matrix(matrix) if self.finite && matrix.extent(job)?.has_infinity() => {
@@ -210,24 +222,36 @@ fn one(
     Call::new(threads, progress)?.run(py, task.steps(), |job| task.run(job)).map(Tree)
 }
 
+/// Each job is as `_cluster._prepare` returns it, and its `rtol` replaces that of the request.
 #[pyfunction]
-#[pyo3(signature = (jobs, threads, progress, /))]
-fn many(
-    py: Python<'_>,
-    jobs: Vec<(Input<'_>, Request, LabelRanks<'_>)>,
+#[pyo3(signature = (jobs, request, threads, progress, /))]
+fn many<'py>(
+    py: Python<'py>,
+    jobs: Bound<'py, PyList>,
+    request: Request,
     threads: Option<i64>,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Vec<Tree>> {
-    let tasks = jobs.iter().map(|(space, request, ranks)| Task::new(space, request, ranks));
+    const PURPOSE: &str = "keeping the trees of all the jobs";
+    memory::require(jobs.len().saturating_mul(BYTES_PER_JOB), PURPOSE).map_err(raise)?;
+    let jobs: Vec<(Input, f64, Bound<PyAny>, LabelRanks)> = jobs.extract()?;
+    let tasks = jobs.iter().map(|(space, rtol, _labels, ranks)| {
+        let tolerance = Tolerance::new(*rtol).map_err(raise)?;
+        Task::new(space, &Request(Settings { tolerance, ..request.0 }), ranks)
+    });
     let tasks = tasks.collect::<PyResult<Vec<_>>>()?;
     let steps = tasks.iter().map(Task::steps).fold(0, usize::saturating_add);
+    let bytes = tasks.iter().map(|task| BYTES_PER_JOB + task.n_leaves() * BYTES_PER_LEAF).sum();
+    memory::require(bytes, PURPOSE).map_err(raise)?;
+    let is_watched = progress.is_some();
     Call::new(threads, progress)?.run(py, steps, |job| {
         job.begin("jobs", tasks.len());
         let part = job.part();
         parallel::map_jobs(&tasks, Task::steps, |index, task| {
             let tree =
                 task.run(&part).map_err(|error: Error| error.within(&format!("job {index}")))?;
-            job.advance(1).map(|()| Tree(tree))
+            // A count that all threads write to slows the smallest jobs.
+            (if is_watched { job } else { &part }).advance(1).map(|()| Tree(tree))
         })
     })
 }

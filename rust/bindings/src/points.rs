@@ -1,7 +1,7 @@
 //! `ultralink._core.points`: observations, as `_observations.prepare` hands them over.
 
 use numpy::prelude::*;
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArray};
+use numpy::{PyArray1, PyArrayDyn, PyReadonlyArray1, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use ultralink_core::Result;
@@ -11,6 +11,7 @@ use ultralink_core::space::points::{self, Options, Order, Points, RealMetric, Ta
 
 use crate::call::{Call, raise};
 use crate::cluster::Input;
+use crate::matrix::cells;
 
 /// A built-in metric with its options.
 #[pyclass(frozen, module = "ultralink._core.points")]
@@ -36,7 +37,7 @@ macro_rules! table_array {
     ($($variant:ident: $type:ty = $kind:literal),*) => {
         /// A C-contiguous table of numbers.
         enum TableArray<'py> {
-            $($variant(PyReadonlyArray2<'py, $type>)),*
+            $($variant(Bound<'py, PyArrayDyn<$type>>)),*
         }
 
         impl<'py> FromPyObject<'_, 'py> for TableArray<'py> {
@@ -44,12 +45,12 @@ macro_rules! table_array {
 
             fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
                 let array = object.cast::<PyUntypedArray>()?;
-                if !array.is_c_contiguous() {
+                if array.ndim() != 2 || !array.is_c_contiguous() {
                     return Err(PyValueError::new_err("observations must be stored row by row"));
                 }
                 let dtype = array.dtype();
                 match (dtype.kind(), dtype.itemsize()) {
-                    $(($kind, size) if size == size_of::<$type>() => Ok(Self::$variant(object.extract()?)),)*
+                    $(($kind, size) if size == size_of::<$type>() => Ok(Self::$variant(object.cast()?.to_owned())),)*
                     _ => Err(PyTypeError::new_err(format!("observations cannot be of type {dtype}"))),
                 }
             }
@@ -58,7 +59,7 @@ macro_rules! table_array {
         impl TableArray<'_> {
             fn table(&self) -> PyResult<Table<'_>> {
                 let (values, shape) = match self {
-                    $(Self::$variant(array) => (Values::$variant(array.as_slice()?), array.shape())),*
+                    $(Self::$variant(array) => (Values::$variant(cells(array)?), array.shape())),*
                 };
                 Table::new(values, shape[0], shape[1]).map_err(raise)
             }
@@ -147,7 +148,7 @@ impl<'a> Unchecked<'a> {
 #[pyfunction]
 fn require_condensed(n: usize) -> PyResult<()> {
     let bytes = n.saturating_mul(n.saturating_sub(1)).saturating_mul(size_of::<f64>() / 2);
-    memory::require(bytes, &format!("the distance matrix of {n} rows")).map_err(raise)
+    memory::require(bytes, format_args!("the distance matrix of {n} rows")).map_err(raise)
 }
 
 #[pyfunction]

@@ -1,5 +1,9 @@
 //! Disjoint sets, by size and with path halving: nearly constant time per operation.
 
+use std::hint::select_unpredictable;
+
+use crate::runtime::simd::prefetch;
+
 #[derive(Debug, Clone)]
 pub struct UnionFind {
     /// An element's parent, or for a root the negated size of its set.
@@ -26,6 +30,19 @@ impl UnionFind {
             self.links[at] = grandparent;
             at = grandparent as usize;
         }
+    }
+
+    /// Asks the cache for what a later [`find`](Self::find) will read first.
+    #[inline]
+    pub fn prefetch(&self, element: u32) {
+        prefetch(self.links.as_ptr().wrapping_add(element as usize));
+    }
+
+    /// An element's parent, or itself if it is a root.
+    #[inline]
+    pub fn parent(&self, element: u32) -> u32 {
+        let link = self.links[element as usize];
+        select_unpredictable(link < 0, element, link as u32)
     }
 
     /// The number of elements in the set of `root`.

@@ -8,10 +8,16 @@ use ultralink_core::runtime::{Job, memory};
 
 use crate::call::{Call, raise};
 
+/// For an array this short, a call through Python costs more than filling it.
+const SHORT: usize = 128;
+
 pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
 fn empty<'py, T: Element>(py: Python<'py>, len: usize, purpose: &str) -> PyResult<Array<'py, T>> {
     static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    if len <= SHORT {
+        return Ok(PyArray1::zeros(py, len, false));
+    }
     memory::require(len.saturating_mul(size_of::<T>()), purpose).map_err(raise)?;
     Ok(EMPTY.import(py, "numpy", "empty")?.call1((len, T::get_dtype(py)))?.cast_into()?)
 }

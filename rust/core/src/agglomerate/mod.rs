@@ -8,6 +8,7 @@ mod breaking;
 pub mod centroids;
 mod clusters;
 pub mod early;
+pub mod few;
 pub mod graph;
 pub mod hausdorff;
 mod heap;

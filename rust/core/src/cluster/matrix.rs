@@ -5,7 +5,7 @@ use crate::Result;
 use crate::agglomerate::hausdorff::Hausdorff;
 use crate::agglomerate::linkage::Linkage;
 use crate::agglomerate::square::{self, Square};
-use crate::agglomerate::{self, early, table::Table};
+use crate::agglomerate::{self, early, few, table::Table};
 use crate::merges::Merges;
 use crate::runtime::Job;
 use crate::settings::{Method, Settings, Ties};
@@ -27,6 +27,9 @@ pub enum Ranking<'a> {
 pub fn merges(matrix: &Matrix, settings: &Settings, ranking: Ranking, job: &Job) -> Result<Merges> {
     if matrix.is_lopsided() && (settings.method, settings.ties) != (Method::Single, Ties::Merge) {
         return matrix.with_symmetric(job, |matrix| merges(matrix, settings, ranking, job));
+    }
+    if let Some(merges) = few::merges(matrix, settings, job)? {
+        return Ok(merges);
     }
     let mut known = None;
     let mut ranks = || match ranking {

@@ -6,11 +6,11 @@
 //! | ward, centroid, median | centroids | O(n) |
 //! | the others | a condensed matrix | O(n²) |
 //!
-//! The first two see one copy of each row, in canonical order, so nothing in them can depend on the
-//! input's order.
+//! A few rows go by the matrix whatever the method. The first two engines see one copy of each row,
+//! in canonical order, so nothing in them can depend on the input's order.
 
 use super::matrix::{self, Ranking};
-use crate::agglomerate::{centroids, square, table};
+use crate::agglomerate::{centroids, few, square, table};
 use crate::merges::Merges;
 use crate::runtime::{Job, memory};
 use crate::settings::{Method, Settings, Ties};
@@ -39,6 +39,7 @@ pub fn merges(
     }
     let order = Order::of(points.table(), label_rank, job)?;
     let matrix_free = match points.reals() {
+        _ if points.n_points() <= few::MAX_POINTS => None,
         _ if settings.method == Method::Single => Some(by_tree(points, &order, settings, job)?),
         Some(reals) if settings.method.is_geometric() => {
             by_centroids(reals, &order, settings, job)?
@@ -157,7 +158,7 @@ fn by_chords(
 /// Up to this many rows of `d` columns, the matrix is quicker on blobs, and either fits in the cache
 /// or is no larger than the centroids.
 fn too_few_for_centroids(d: usize) -> usize {
-    (4 * d).max(256)
+    (80 * d).clamp(256, 700).max(4 * d)
 }
 
 /// None if the matrix is quicker, or if no one scale suits all the distances.

@@ -198,7 +198,10 @@ impl Dendrogram {
         }
         // Rounding should not outrank a label, but a position must never outrank a height.
         let grid = if leaf_rank.is_some() { self.origin.tolerance } else { Tolerance::EXACT };
-        let is_level = |a: usize, b: usize| grid.snap(heights[a]) == grid.snap(heights[b]);
+        let is_level = |low: usize, high: usize| {
+            let (low, high) = (heights[low], heights[high]);
+            high <= grid.limit(low) && grid.snap(low) == grid.snap(high)
+        };
         // Most nodes tie with no other, and this small table says so without a cache miss.
         let ties_with_previous: Vec<bool> =
             (n..heights.len()).map(|node| node > n && is_level(node - 1, node)).collect();

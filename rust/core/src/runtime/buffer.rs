@@ -1,5 +1,6 @@
 //! A zeroed array whose allocation may fail. A large one gets huge pages, committed on first use.
 
+use std::fmt::Display;
 use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
@@ -19,20 +20,20 @@ pub struct Buffer<T>(Storage<T>);
 
 impl<T: Pod> Buffer<T> {
     /// `purpose` names the buffer in the error, as for [`memory::require`].
-    pub fn zeroed(len: usize, purpose: &str) -> Result<Self> {
-        memory::require(len.saturating_mul(size_of::<T>()), purpose)?;
+    pub fn zeroed(len: usize, purpose: impl Display) -> Result<Self> {
+        memory::require(len.saturating_mul(size_of::<T>()), &purpose)?;
         Self::allocate(len, purpose)
     }
 
     /// For a buffer that is seldom used to its end: only its addresses must be free now.
-    pub fn reserved(len: usize, purpose: &str) -> Result<Self> {
-        memory::require_addresses(len.saturating_mul(size_of::<T>()), purpose)?;
+    pub fn reserved(len: usize, purpose: impl Display) -> Result<Self> {
+        memory::require_addresses(len.saturating_mul(size_of::<T>()), &purpose)?;
         Self::allocate(len, purpose)
     }
 
-    fn allocate(len: usize, purpose: &str) -> Result<Self> {
+    fn allocate(len: usize, purpose: impl Display) -> Result<Self> {
         let bytes = len.saturating_mul(size_of::<T>());
-        let refused = || memory::refusal(bytes, purpose);
+        let refused = || memory::refusal(bytes, &purpose);
         if bytes < 2 * HUGE_PAGE {
             return Ok(Self(Storage::Heap(bytemuck::try_zeroed_vec(len).map_err(|()| refused())?)));
         }

@@ -3,6 +3,7 @@
 //! A `Vec` that cannot grow aborts the process. So each job first [`require`]s what its vectors will
 //! take, and each requirement leaves some room for the small ones that nobody counts.
 
+use std::fmt::Display;
 use std::fs::read_to_string;
 use std::path::Path;
 
@@ -51,7 +52,7 @@ fn left_in_groups(mount: &Path, groups: &str) -> Option<u64> {
 }
 
 /// Fails unless `bytes` more can be had. `purpose` is a noun phrase, such as "the distance matrix".
-pub fn require(bytes: usize, purpose: &str) -> Result<()> {
+pub fn require(bytes: usize, purpose: impl Display) -> Result<()> {
     if bytes > ALWAYS_FITS {
         let left = available();
         if left < bytes {
@@ -62,7 +63,7 @@ pub fn require(bytes: usize, purpose: &str) -> Result<()> {
 }
 
 /// Fails unless `bytes` more can be mapped, which a limit such as `ulimit -v` may forbid.
-pub(super) fn require_addresses(bytes: usize, purpose: &str) -> Result<()> {
+pub(super) fn require_addresses(bytes: usize, purpose: impl Display) -> Result<()> {
     let with_spare = bytes.saturating_add(SPARE_ADDRESSES + bytes / 64);
     if bytes > ALWAYS_MAPS
         && MmapOptions::new().len(with_spare).no_reserve_swap().map_anon().is_err()
@@ -72,11 +73,11 @@ pub(super) fn require_addresses(bytes: usize, purpose: &str) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn refusal(bytes: usize, purpose: &str) -> Error {
+pub(super) fn refusal(bytes: usize, purpose: impl Display) -> Error {
     shortage(bytes, purpose, "the limits on this process leave too little")
 }
 
-fn shortage(bytes: usize, purpose: &str, cause: &str) -> Error {
+fn shortage(bytes: usize, purpose: impl Display, cause: &str) -> Error {
     Error::Memory(format!("{purpose} needs {} of memory, but {cause}", size(bytes)))
 }
 

@@ -7,8 +7,12 @@ use std::cmp::Ordering;
 
 use crate::merges::{Merges, Node};
 use crate::runtime::parallel;
+use crate::runtime::simd::prefetch;
 use crate::ties::Tolerance;
 use crate::union_find::UnionFind;
+
+/// How many edges early each level of a union-find is fetched ("single: blobs 1,000,000×2").
+const AHEAD: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -60,7 +64,15 @@ pub fn merges(n: usize, forest: &[Edge], ceiling: f64) -> Merges {
 /// The same, where point `i` stands for the node `nodes[i]`. An edge within one part is skipped.
 pub fn join_along(merges: &mut Merges, mut nodes: Vec<Node>, forest: &[Edge], ceiling: f64) {
     let mut parts = UnionFind::new(nodes.len());
-    for edge in forest.iter().filter(|edge| edge.length <= ceiling) {
+    for (at, edge) in forest.iter().enumerate().filter(|(_, edge)| edge.length <= ceiling) {
+        if let Some([near, .., far]) = forest[at..].get(AHEAD..2 * AHEAD) {
+            for (far, near) in [(far.low, near.low), (far.high, near.high)] {
+                let parent = parts.parent(near);
+                parts.prefetch(far);
+                parts.prefetch(parent);
+                prefetch(nodes.as_ptr().wrapping_add(parent as usize));
+            }
+        }
         let (a, b) = (parts.find(edge.low), parts.find(edge.high));
         if a != b {
             let node = merges.join([nodes[a as usize], nodes[b as usize]], edge.length);

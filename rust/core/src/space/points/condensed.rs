@@ -1,7 +1,7 @@
 //! All distances among some rows, in SciPy's condensed order.
 //!
 //! Each thread takes a band of rows, which is one stretch of the output, and measures it against one
-//! panel after another, unless the rows are short enough to need none.
+//! panel after another, unless the rows are short or few enough to need none.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -9,9 +9,9 @@ use bytemuck::Pod;
 
 use super::lanes::TWO_TO_52;
 use super::short_rows::ShortRows;
-use super::{Form, Panel, Points, TILE_ROWS};
+use super::{Form, Panel, Points, TILE_ROWS, few_rows};
 use crate::runtime::{Buffer, Job, parallel};
-use crate::space::matrix::{Entries, Layout, Matrix, condensed_rows, condensed_start, pair_count};
+use crate::space::matrix::{Entries, Layout, Matrix, condensed_start, pair_count};
 use crate::{Result, vectorized};
 
 /// Thick bands lay each panel out less often, and seldom have two threads fault in one huge page
@@ -27,7 +27,7 @@ pub enum Condensed {
 impl Condensed {
     pub fn new(points: &Points, rows: &[u32], job: &Job) -> Result<Self> {
         fn zeroed<T: Pod>(n: usize) -> Result<Buffer<T>> {
-            Buffer::zeroed(pair_count(n), &format!("the distance matrix of {n} rows"))
+            Buffer::zeroed(pair_count(n), format_args!("the distance matrix of {n} rows"))
         }
         let Some(divisor) = points.count_divisor() else {
             let mut distances = zeroed(rows.len())?;
@@ -61,16 +61,18 @@ impl Condensed {
 impl Points<'_> {
     /// Writes the distances among `rows` to `out`, which has room for just those.
     pub fn fill_condensed(&self, rows: &[u32], out: &mut [f64], job: &Job) -> Result<()> {
-        let Some(short) = self.reals().and_then(|reals| ShortRows::new(reals, rows)) else {
-            return fill(self, rows, out, job, <[f64]>::copy_from_slice);
-        };
-        parallel::for_each(bands(rows.len(), out, job), |(band, out)| {
-            for (k, row) in condensed_rows(out, rows.len() - band.start).take(band.len()) {
-                short.after(band.start + k, row);
-                job.check()?;
+        if let Some(short) = ShortRows::new(self, rows) {
+            return parallel::for_each(bands(rows.len(), out, job), |(band, out)| {
+                short.fill(band, out, job)?;
+                job.advance(out.len())
+            });
+        }
+        match self.reals().filter(|reals| !reals.is_extreme()) {
+            Some(reals) if rows.len() <= few_rows::MAX_ROWS => {
+                few_rows::fill(reals, rows, out, job)
             }
-            job.advance(out.len())
-        })
+            _ => fill(self, rows, out, job, <[f64]>::copy_from_slice),
+        }
     }
 
     fn count_divisor(&self) -> Option<f64> {

@@ -116,6 +116,22 @@ impl Formula for Canberra {
     }
 }
 
+/// The share of so many columns that differ.
+#[derive(Clone, Copy)]
+pub struct Hamming(pub f64);
+
+impl Term for Hamming {
+    #[inline(always)]
+    fn step<V: Lanes>(self, sum: V, difference: V) -> V {
+        sum.constant(0.0).if_below(difference.magnitude(), sum + sum.constant(1.0), sum)
+    }
+
+    #[inline(always)]
+    fn finish<V: Lanes>(self, sum: V) -> V {
+        sum / sum.constant(self.0)
+    }
+}
+
 /// The kernel that fills a tile by a formula.
 #[derive(Clone, Copy)]
 pub struct Fill<F>(pub F);

@@ -55,6 +55,7 @@ impl Missing {
 
 impl Metric {
     pub const EUCLIDEAN: Self = Self::Real(RealMetric::Euclidean);
+    pub const HAMMING: Self = Self::unpacked(DiscreteMetric::Hamming);
 
     /// Each metric with its default options.
     pub const NAMES: [(&str, Self); 13] = [
@@ -67,7 +68,7 @@ impl Metric {
         ("correlation", Self::Real(RealMetric::Correlation)),
         ("braycurtis", Self::Real(RealMetric::BrayCurtis)),
         ("canberra", Self::Real(RealMetric::Canberra)),
-        ("hamming", Self::unpacked(DiscreteMetric::Hamming)),
+        ("hamming", Self::HAMMING),
         ("jaccard", Self::unpacked(DiscreteMetric::Jaccard)),
         ("dice", Self::unpacked(DiscreteMetric::Dice)),
         (

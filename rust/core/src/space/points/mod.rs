@@ -13,6 +13,7 @@ mod copies;
 mod counts;
 mod directions;
 mod discrete;
+mod few_rows;
 mod formulas;
 mod lanes;
 mod metric;
@@ -34,6 +35,7 @@ pub use panel::Panel;
 pub use reals::Reals;
 pub use screen::{Rounded, Screen, ScreenPanel};
 pub use strips::TILE_ROWS;
+pub(crate) use strips::unrolled;
 pub use table::{Magnitudes, Table, Values};
 
 use self::discrete::Discrete;

@@ -5,15 +5,19 @@
 
 use std::cmp::Ordering;
 
+use fearless_simd::{prelude::*, u64x8};
+
 use super::Table;
-use crate::Result;
 use crate::runtime::{Job, parallel};
 use crate::ties::Ranks;
+use crate::{Result, vectorized};
 
 /// Rows that still tie after this many columns are compared whole.
 const KEYED_COLUMNS: usize = 4;
 /// Shorter runs are compared whole too.
-const KEYED_ROWS: usize = 12;
+const KEYED_ROWS: usize = 6;
+/// Up to this many words are sorted by counting, which has no branch to mispredict.
+const COUNTED_WORDS: usize = 64;
 /// The most words, and the most whole rows, sorted between two looks at the job.
 const WORDS_AT_ONCE: usize = 1 << 21;
 const ROWS_AT_ONCE: usize = 1 << 11;
@@ -81,6 +85,22 @@ impl Order {
     }
 }
 
+/// For distinct words: the place of each is the number of smaller ones.
+fn sort_by_counting(words: &mut [u64]) {
+    let mut unsorted = [0; COUNTED_WORDS];
+    unsorted[..words.len()].copy_from_slice(words);
+    let unsorted_words = &unsorted[..words.len()];
+    vectorized!(simd => for (lanes, own) in unsorted.as_chunks().0.iter().zip(unsorted_words.chunks(8)) {
+        let (lanes, mut places) = (u64x8::load_array_ref(simd, lanes), u64x8::splat(simd, 0));
+        for &other in unsorted_words {
+            places = lanes.simd_gt(other).select(places + 1, places);
+        }
+        for (&word, place) in own.iter().zip(places.to_array()) {
+            words[place as usize] = word;
+        }
+    });
+}
+
 /// Sorts words whose low `row_bits` are a row's number.
 struct Sorter<'a> {
     table: &'a Table<'a>,
@@ -119,8 +139,12 @@ impl Sorter<'_> {
         for word in &mut *words {
             *word = (key(*word) - low) >> dropped_bits << self.row_bits | self.row(*word) as u64;
         }
-        let share = (words.len() / parallel::threads() + 1).clamp(SHARED_ROWS, WORDS_AT_ONCE);
-        self.sort_in_pieces(words, share, &u64::cmp)?;
+        if words.len() <= COUNTED_WORDS {
+            sort_by_counting(words);
+        } else {
+            let share = (words.len() / parallel::threads() + 1).clamp(SHARED_ROWS, WORDS_AT_ONCE);
+            self.sort_in_pieces(words, share, &u64::cmp)?;
+        }
         self.sort_runs(words, is_copy, column + usize::from(dropped_bits == 0))
     }
 

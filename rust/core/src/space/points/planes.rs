@@ -5,19 +5,24 @@
 //! values, such as hashes, are first replaced by short codes. Codes are only ever compared for
 //! equality, so nothing that is reported depends on them.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::u64x8;
 use rustc_hash::FxHashMap;
 
 use super::Table;
+use super::strips::unrolled;
 use crate::runtime::{Buffer, Job, parallel};
 use crate::{Result, vectorized};
 
 const GROUP: usize = u64::BITS as usize;
 /// Short codes take about this many planes.
 const SHORT_PLANES: usize = 8;
-/// Making them pays once rows × planes saved exceeds this ("pdist, hamming").
-const WORTH_SHORTENING: usize = 40_000;
+/// Hashing pays once rows × planes saved exceeds this for each column ("pdist, hamming").
+const WORTH_HASHING: usize = 600;
+/// Up to this many rows, comparing them all is cheaper than hashing.
+const COMPARED_ROWS: usize = 64;
 const ROWS_AT_ONCE: usize = 1 << 10;
 
 /// What is kept of each column.
@@ -115,19 +120,24 @@ impl Group<'_> {
         let n = self.table.n_rows();
         let read = |row: usize, ids: &mut [u64; GROUP]| self.read(row, ids);
         let varying = if self.wanted.identity { self.varying_bits()? } else { 0 };
-        if n * (varying.count_ones() as usize).saturating_sub(SHORT_PLANES) < WORTH_SHORTENING {
-            return self.transpose(varying, &read);
-        }
-        let (codes, highest) = self.short_codes()?;
+        let saved = (varying.count_ones() as usize).saturating_sub(SHORT_PLANES);
+        let (codes, highest) = match n {
+            ..=COMPARED_ROWS if 4 * saved > n => self.codes_by_comparing()?,
+            _ if n * saved >= WORTH_HASHING * self.columns().len() => self.codes_by_hashing()?,
+            _ => return self.transpose(varying, &read),
+        };
         self.transpose(u64::MAX >> u64::from(highest).leading_zeros(), &|row, ids| {
             ids.iter_mut().zip(&codes[row * GROUP..]).for_each(|(id, &code)| *id = code.into());
         })
     }
 
+    fn columns(&self) -> Range<usize> {
+        self.first..self.table.n_columns().min(self.first + GROUP)
+    }
+
     #[inline(never)]
     fn read(&self, row: usize, ids: &mut [u64; GROUP]) {
-        let columns = self.first..self.table.n_columns().min(self.first + GROUP);
-        vectorized!(self.table.ids(row, columns, self.wanted.are_whole, ids));
+        vectorized!(self.table.ids(row, self.columns(), self.wanted.are_whole, ids));
     }
 
     fn varying_bits(&self) -> Result<u64> {
@@ -144,9 +154,9 @@ impl Group<'_> {
     }
 
     /// Numbers each column's values from 1, leaving 0 as it is. Also returns the highest code.
-    fn short_codes(&self) -> Result<(Buffer<u32>, u32)> {
+    fn codes_by_hashing(&self) -> Result<(Buffer<u32>, u32)> {
         let mut codes = Buffer::zeroed(self.table.n_rows() * GROUP, "the encoded observations")?;
-        let mut known = vec![FxHashMap::from_iter([(0, 0)]); GROUP];
+        let mut known = vec![FxHashMap::from_iter([(0, 0)]); self.columns().len()];
         let mut ids = [0; GROUP];
         for (row, codes) in codes.chunks_mut(GROUP).enumerate() {
             self.read(row, &mut ids);
@@ -157,6 +167,32 @@ impl Group<'_> {
             self.job.check()?;
         }
         Ok((codes, known.iter().fold(1, |most, known| most.max(known.len() as u32 - 1))))
+    }
+
+    /// The same, where a code is the number of the first row that has the value.
+    fn codes_by_comparing(&self) -> Result<(Buffer<u32>, u32)> {
+        let n = self.table.n_rows();
+        let mut codes = Buffer::zeroed(n * GROUP, "the encoded observations")?;
+        let mut ids = vec![[0; GROUP]; n + 1];
+        for (row, codes) in codes.chunks_mut(GROUP).enumerate() {
+            self.read(row, &mut ids[row + 1]);
+            vectorized!(simd => {
+                let own = ids[row + 1].as_chunks::<8>().0;
+                let mut firsts = [u64x8::splat(simd, 0); GROUP / 8];
+                for earlier in (0..=row + 1).rev() {
+                    let code = u64x8::splat(simd, earlier as u64);
+                    unrolled!(v < GROUP / 8 => {
+                        let theirs = u64x8::from_slice(simd, &ids[earlier][8 * v..][..8]);
+                        let is_same = theirs.simd_eq(u64x8::load_array_ref(simd, &own[v]));
+                        firsts[v] = is_same.select(code, firsts[v]);
+                    });
+                }
+                unrolled!(v < GROUP / 8 => for lane in 0..8 {
+                    codes[8 * v + lane] = firsts[v].to_array()[lane] as u32;
+                });
+            });
+        }
+        Ok((codes, n as u32))
     }
 
     fn transpose(&self, bits: u64, read: &dyn Fn(usize, &mut [u64; GROUP])) -> Result<Buffer<u64>> {

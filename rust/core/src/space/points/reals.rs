@@ -3,6 +3,8 @@
 //! Rows are widened to float64 a tile at a time. Where a sum of powers overflows or underflows, that
 //! one pair is measured again at its own scale, so a distance depends on its two rows alone.
 
+use std::ops::Range;
+
 use super::directions::Direction;
 use super::formulas::{Fill, Formula, HalfChord, Refine};
 use super::strips::{Strips, Tile};
@@ -13,7 +15,7 @@ use crate::runtime::Job;
 use crate::{Error, Result, vectorized};
 
 /// Below this cosine distance a dot product keeps fewer than about 12 digits.
-const CANCELLED: f64 = 1.0 / 1024.0;
+pub(super) const CANCELLED: f64 = 1.0 / 1024.0;
 /// Up to this many columns every cosine distance is a chord, which a k-d tree can search.
 const CHORD_COLUMNS: usize = 16;
 /// Sums above this have lost nothing to terms that underflowed.
@@ -132,9 +134,14 @@ impl<'a> Reals<'a> {
 
     /// Writes the given rows as the formula takes them: in float64, and for angles at length 1.
     pub fn load(&self, rows: &[u32], out: &mut [f64]) {
-        self.table.gather(rows, out);
+        self.load_columns(rows, 0..self.n_columns(), out);
+    }
+
+    /// The same, for a part of each row.
+    pub(super) fn load_columns(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) {
+        self.table.gather_columns(rows, columns.clone(), out);
         if self.is_angular() {
-            vectorized!(for (&row, values) in rows.iter().zip(out.chunks_mut(self.n_columns())) {
+            vectorized!(for (&row, values) in rows.iter().zip(out.chunks_mut(columns.len())) {
                 self.directions[row as usize].apply(values);
             });
         }

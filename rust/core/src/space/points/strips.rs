@@ -213,4 +213,4 @@ macro_rules! unrolled {
         }
     )*}};
 }
-pub(super) use unrolled;
+pub(crate) use unrolled;

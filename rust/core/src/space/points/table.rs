@@ -158,10 +158,14 @@ impl<'a> Table<'a> {
 
     /// Writes the given rows, one after another, as float64.
     pub fn gather(&self, rows: &[u32], out: &mut [f64]) {
-        let d = self.n_columns;
+        self.gather_columns(rows, 0..self.n_columns, out);
+    }
+
+    pub(super) fn gather_columns(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) {
+        let (d, start, len) = (self.n_columns, columns.start, columns.len());
         vectorized!(with_values!(self.values, values => {
-            for (&row, out) in rows.iter().zip(out.chunks_exact_mut(d)) {
-                for (to, from) in out.iter_mut().zip(&values[row as usize * d..][..d]) {
+            for (&row, out) in rows.iter().zip(out.chunks_exact_mut(len)) {
+                for (to, from) in out.iter_mut().zip(&values[row as usize * d + start..][..len]) {
                     *to = from.float();
                 }
             }

@@ -1,0 +1,359 @@
+//! A few points among which nothing ties, under any linkage but Hausdorff's.
+//!
+//! At this size the time goes to waiting for one step's answer before the next can start, so the
+//! steps are made short and all but free of branches. Every value has a *key*, the high half of its
+//! bits, and every cluster knows its least key. A pair merges if no third cluster has a key near
+//! theirs. Otherwise this gives up, and a general engine starts afresh: it folds the same totals in
+//! the same order, so which of the two finishes changes no bit.
+#![allow(clippy::needless_range_loop, reason = "several arrays advance in step")]
+
+use std::cell::RefCell;
+
+use bytemuck::Zeroable;
+use fearless_simd::{f64x8, prelude::*, u32x16};
+
+use super::linkage::{Body, Linkage};
+use crate::merges::{Merges, Node};
+use crate::runtime::Job;
+use crate::settings::{Method, Settings};
+use crate::space::matrix::{Entry, Matrix};
+use crate::space::points::unrolled;
+use crate::{Result, vectorized, with_entries};
+
+/// A set of seats is one `u128`.
+pub const MAX_POINTS: usize = 128;
+const LANES: usize = 16;
+const LANE_NUMBERS: [u32; LANES] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+const NO_KEY: u32 = u32::MAX;
+const INFINITE_KEY: u32 = (f64::INFINITY.to_bits() >> 32) as u32;
+/// The most keys in a relative width of 1.
+const KEYS_PER_UNIT: f64 = (1 << 21) as f64;
+
+/// One cell per seat. The spare line spreads a column over the whole cache.
+#[derive(Clone, Copy, Zeroable)]
+#[repr(C, align(64))]
+struct Row<T>([T; MAX_POINTS], [u64; 8]);
+
+impl<T> Row<T> {
+    #[inline(always)]
+    fn lanes<const N: usize>(&self, vector: usize) -> &[T; N] {
+        &self.0.as_chunks().0[vector % (MAX_POINTS / N)]
+    }
+
+    #[inline(always)]
+    fn lanes_mut<const N: usize>(&mut self, vector: usize) -> &mut [T; N] {
+        &mut self.0.as_chunks_mut().0[vector % (MAX_POINTS / N)]
+    }
+}
+
+impl Row<u32> {
+    #[inline(always)]
+    fn load<S: Simd>(&self, simd: S, vector: usize) -> u32x16<S> {
+        u32x16::load_array_ref(simd, self.lanes(vector))
+    }
+}
+
+/// Each cluster has a *seat*: its row and column. A parent takes one of its children's.
+#[derive(Zeroable)]
+struct Seats {
+    totals: [Row<f64>; MAX_POINTS],
+    /// `NO_KEY` on the diagonal, and stale where a seat is vacant.
+    keys: [Row<u32>; MAX_POINTS],
+    masses: Row<f64>,
+    spreads: Row<f64>,
+}
+
+thread_local! {
+    /// Allocating and clearing this would take as long as using it.
+    static SEATS: RefCell<Box<Seats>> = RefCell::new(bytemuck::zeroed_box());
+}
+
+/// None if there are too many points, a near tie, or a merge at infinity or above the ceiling.
+pub fn merges(matrix: &Matrix, settings: &Settings, job: &Job) -> Result<Option<Merges>> {
+    let n = matrix.n_points();
+    if n > MAX_POINTS || settings.method == Method::Hausdorff || matrix.is_lopsided() {
+        return Ok(None);
+    }
+    // Single linkage differs from complete only in its fold.
+    let takes_least = settings.method == Method::Single;
+    let linkage =
+        Linkage::new(if takes_least { Method::Complete } else { settings.method }, matrix, job)?;
+    Ok(SEATS.with_borrow_mut(|seats| {
+        with_entries!(matrix.entries(), entries => vectorized!(simd => seats.load(simd, matrix, entries, linkage)));
+        let run = match n.div_ceil(LANES) {
+            1 => Run::<1>::merges,
+            2 => Run::<2>::merges,
+            3..=4 => Run::<4>::merges,
+            _ => Run::<8>::merges,
+        };
+        run(seats, n, linkage, takes_least, settings)
+    }))
+}
+
+#[inline(always)]
+fn keys_of<S: Simd>(front: f64x8<S>, back: f64x8<S>) -> u32x16<S> {
+    let [front, back]: [u32x16<S>; 2] = [front.bitcast(), back.bitcast()];
+    if cfg!(target_endian = "little") { front.unzip_high(back) } else { front.unzip_low(back) }
+}
+
+/// Eight entries from `start` on, with zeros where that lies outside. `start` may have wrapped round.
+#[inline(always)]
+fn window<T: Entry>(entries: &[T], start: usize) -> [T; 8] {
+    #[cold]
+    fn at_the_edge<T: Entry>(entries: &[T], start: usize) -> [T; 8] {
+        std::array::from_fn(|k| entries.get(start.wrapping_add(k)).copied().unwrap_or_default())
+    }
+    match entries.get(start..).and_then(<[T]>::first_chunk) {
+        Some(&window) => window,
+        None => at_the_edge(entries, start),
+    }
+}
+
+/// Doing this three times transposes a block.
+#[inline(always)]
+fn interleaved<S: Simd>(block: [f64x8<S>; 8]) -> [f64x8<S>; 8] {
+    let mut next = block;
+    unrolled!(r < 4 => {
+        (next[2 * r], next[2 * r + 1]) = (block[r].zip_low(block[r + 4]), block[r].zip_high(block[r + 4]));
+    });
+    next
+}
+
+#[inline(always)]
+fn seat_numbers<S: Simd>(simd: S, vector: usize) -> u32x16<S> {
+    u32x16::load_array(simd, LANE_NUMBERS) + (LANES * vector) as u32
+}
+
+/// Removes the first seat from a set, and returns it.
+#[inline(always)]
+fn take_first(seats: &mut u128) -> usize {
+    let first = seats.trailing_zeros() as usize % MAX_POINTS;
+    *seats &= seats.wrapping_sub(1);
+    first
+}
+
+impl Seats {
+    /// Fills in the leaves' totals, in blocks of eight by eight and their mirror images.
+    #[inline(always)]
+    fn load<S: Simd, T: Entry>(
+        &mut self,
+        simd: S,
+        matrix: &Matrix,
+        entries: &[T],
+        linkage: Linkage,
+    ) {
+        let n = matrix.n_points();
+        let zero = f64x8::splat(simd, 0.0);
+        let lanes = f64x8::load_array(simd, [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
+        for top in 0..n.div_ceil(8) {
+            // Where each row's column 0 would be, were all of the row stored.
+            let origins: [usize; 8] = std::array::from_fn(|r| {
+                let i = (8 * top + r).min(n - 1);
+                matrix.upper_row(i).start.wrapping_sub(i + 1)
+            });
+            for left in top..n.div_ceil(8) {
+                let mut block = [zero; 8];
+                unrolled!(r < 8 => {
+                    let mut totals = [0.0; 8];
+                    let entries = window(entries, origins[r].wrapping_add(8 * left));
+                    for lane in 0..8 {
+                        totals[lane] = linkage.leaf_total(entries[lane]);
+                    }
+                    block[r] = f64x8::load_array(simd, totals);
+                    if left == top {
+                        block[r] = lanes.simd_gt(r as f64).select(block[r], zero);
+                    }
+                });
+                let mut mirror = interleaved(interleaved(interleaved(block)));
+                unrolled!(r < 8 => {
+                    if left == top {
+                        mirror[r] += block[r];
+                    }
+                    block[r].store_array(self.totals[(8 * top + r) % MAX_POINTS].lanes_mut(left));
+                    mirror[r].store_array(self.totals[(8 * left + r) % MAX_POINTS].lanes_mut(top));
+                });
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn body(&self, seat: usize) -> Body {
+        Body { mass: self.masses.0[seat], spread: self.spreads.0[seat] }
+    }
+}
+
+/// The clustering of up to `V` vectors of seats.
+struct Run<'a, const V: usize> {
+    seats: &'a mut Seats,
+    linkage: Linkage,
+    takes_least: bool,
+}
+
+/// What stays in registers.
+struct Standing<S: Simd, const V: usize> {
+    /// `NO_KEY` for a vacant seat, else 0.
+    vacant: [u32x16<S>; V],
+    least_keys: [u32x16<S>; V],
+}
+
+#[inline(always)]
+fn least_of<S: Simd, const V: usize>(keys: [u32x16<S>; V]) -> u32 {
+    let mut least = keys[0];
+    unrolled!(v < V => least = least.min(keys[v]));
+    least.reduce_min()
+}
+
+impl<const V: usize> Run<'_, V> {
+    fn merges(
+        seats: &mut Seats,
+        n: usize,
+        linkage: Linkage,
+        takes_least: bool,
+        settings: &Settings,
+    ) -> Option<Merges> {
+        let reach = 2 + (linkage.tolerance(settings.tolerance).rtol() * KEYS_PER_UNIT) as u32;
+        let mut steps = [[(0, 0, 0.0); LANES]; V];
+        let steps = &mut steps.as_flattened_mut()[..n - 1];
+        let mut run = Run::<V> { seats, linkage, takes_least };
+        vectorized!(simd => run.find(simd, reach, steps))?;
+
+        // Roots and divisions would have held up the search.
+        let (mut merges, ceiling) = (Merges::new(n), settings.ceiling());
+        let mut nodes: [Node; MAX_POINTS] = std::array::from_fn(|seat| seat as Node);
+        for &(a, b, value) in &*steps {
+            let (a, b, height) = (usize::from(a), usize::from(b), linkage.height(value));
+            if height > ceiling {
+                return None;
+            }
+            nodes[a] = merges.join([nodes[a], nodes[b]], height);
+        }
+        Some(merges)
+    }
+
+    /// Writes each merge's two seats and value, unless a key within `reach` of its own competes.
+    #[inline(always)]
+    fn find<S: Simd>(&mut self, simd: S, reach: u32, steps: &mut [(u8, u8, f64)]) -> Option<()> {
+        let n = steps.len() + 1;
+        // The seats in use, and each seat's place among those.
+        let mut taken: [u8; MAX_POINTS] = std::array::from_fn(|seat| seat as u8);
+        let mut places = taken;
+        let mut standing = self.seat_leaves(simd, n);
+        for (step, left) in steps.iter_mut().zip((1..n).rev()) {
+            let (least, mut near) = (least_of(standing.least_keys), 0);
+            unrolled!(v < V => {
+                let is_near = standing.least_keys[v].simd_le(least.wrapping_add(reach));
+                near |= u128::from(is_near.to_bitmask()) << (LANES * v);
+            });
+            let (a, b) = (take_first(&mut near), take_first(&mut near));
+            if near != 0 || least >= INFINITE_KEY {
+                return None;
+            }
+            let seats = &*self.seats;
+            let value =
+                self.linkage.value(simd, seats.totals[a].0[b], seats.body(a), seats.body(b));
+            *step = (a as u8, b as u8, value);
+            let (place, last) = (places[b], taken[left]);
+            taken[usize::from(place) % MAX_POINTS] = last;
+            places[usize::from(last) % MAX_POINTS] = place;
+            self.merge_pair(simd, [a, b], &mut standing);
+            let Seats { totals, keys, .. } = self.seats;
+            for &other in &taken[..left] {
+                let other = usize::from(other) % MAX_POINTS;
+                (totals[other].0[a], keys[other].0[a]) = (totals[a].0[other], keys[a].0[other]);
+            }
+        }
+        Some(())
+    }
+
+    /// Gives each of `n` leaves its keys.
+    #[inline(always)]
+    fn seat_leaves<S: Simd>(&mut self, simd: S, n: usize) -> Standing<S, V> {
+        let (seats, none) = (&mut *self.seats, u32x16::splat(simd, NO_KEY));
+        let (mut vacant, mut least_keys) = ([none; V], [none; V]);
+        for seat in 0..n.min(MAX_POINTS) {
+            unrolled!(v < V => {
+                let totals = seats.totals[seat].lanes::<LANES>(v);
+                let front = f64x8::from_slice(simd, &totals[..8]);
+                let keys = keys_of(front, f64x8::from_slice(simd, &totals[8..]));
+                let keys = seat_numbers(simd, v).simd_eq(seat as u32).select(none, keys);
+                keys.store_array(seats.keys[seat].lanes_mut(v));
+                least_keys[v] = least_keys[v].min(keys);
+            });
+        }
+        unrolled!(v < V => {
+            *seats.masses.lanes_mut(v) = [Body::LEAF.mass; LANES];
+            *seats.spreads.lanes_mut(v) = [Body::LEAF.spread; LANES];
+            vacant[v] = seat_numbers(simd, v).simd_lt(n as u32).select(!none, none);
+            least_keys[v] |= vacant[v];
+        });
+        Standing { vacant, least_keys }
+    }
+
+    /// Gives the parent the row of `a`, though not yet its column.
+    #[inline(always)]
+    fn merge_pair<S: Simd>(&mut self, simd: S, [a, b]: [usize; 2], standing: &mut Standing<S, V>) {
+        let (Standing { vacant, least_keys }, linkage) = (standing, self.linkage);
+        let Seats { totals, masses, .. } = &*self.seats;
+        let [of_a, of_b] = [totals[a].0[a], totals[b].0[b]];
+        let across = totals[a].0[b];
+        let own_total = linkage.fold(linkage.fold(of_a, across), linkage.fold(across, of_b));
+        let body = linkage.body(masses.0[a] + masses.0[b], own_total);
+        let none = u32x16::splat(simd, NO_KEY);
+        let mut keys = self.fold(simd, [a, b], body);
+        let (seats, mut closed, mut orphans) = (&mut *self.seats, [none; V], 0);
+        unrolled!(v < V => {
+            vacant[v] = seat_numbers(simd, v).simd_eq(b as u32).select(none, vacant[v]);
+            closed[v] = seat_numbers(simd, v).simd_eq(a as u32).select(none, vacant[v]);
+            keys[v] |= closed[v];
+            // A seat whose least key was with a child, and is not bettered, must look again.
+            let before = least_keys[v] | closed[v];
+            let children = seats.keys[a].load(simd, v).min(seats.keys[b].load(simd, v));
+            let is_orphan = children.simd_eq(before) & before.simd_lt(keys[v]);
+            least_keys[v] = is_orphan.select(keys[v], before.min(keys[v]));
+            orphans |= u128::from(is_orphan.to_bitmask()) << (LANES * v);
+            keys[v].store_array(seats.keys[a].lanes_mut(v));
+        });
+        seats.totals[a].0[a] = own_total;
+        (seats.masses.0[a], seats.spreads.0[a]) = (body.mass, body.spread);
+        let mut seat = a;
+        loop {
+            let key = u32x16::splat(simd, least_of(keys));
+            unrolled!(v < V => {
+                let is_own = seat_numbers(simd, v).simd_eq(seat as u32);
+                least_keys[v] = is_own.select(least_keys[v].min(key), least_keys[v]);
+            });
+            if orphans == 0 {
+                return;
+            }
+            seat = take_first(&mut orphans);
+            unrolled!(v < V => keys[v] = seats.keys[seat].load(simd, v) | closed[v]);
+        }
+    }
+
+    /// Folds the totals of `b` into those of `a`, and returns the keys of their parent.
+    #[inline(always)]
+    fn fold<S: Simd>(&mut self, simd: S, [a, b]: [usize; 2], body: Body) -> [u32x16<S>; V] {
+        let (Seats { totals, masses, spreads, .. }, linkage) = (&mut *self.seats, self.linkage);
+        let mut keys = [u32x16::splat(simd, NO_KEY); V];
+        for v in 0..V {
+            let mut values = [f64x8::splat(simd, 0.0); 2];
+            unrolled!(half < 2 => {
+                let at = 2 * v + half;
+                let (mut ours, theirs) = (*totals[a].lanes(at), totals[b].lanes::<8>(at));
+                if self.takes_least {
+                    let theirs = f64x8::load_array_ref(simd, theirs);
+                    f64x8::load_array(simd, ours).min(theirs).store_array(&mut ours);
+                } else {
+                    linkage.fold_rows(&mut ours, theirs);
+                }
+                *totals[a].lanes_mut(at) = ours;
+                values[half] = match linkage.takes_largest() {
+                    true => f64x8::load_array(simd, ours),
+                    false => linkage.lanes(simd, body, &ours, masses.lanes(at), spreads.lanes(at)),
+                };
+            });
+            keys[v] = keys_of(values[0], values[1]);
+        }
+        keys
+    }
+}
