@@ -74,8 +74,8 @@ pub fn of_points(
     let order = Order::of(points.table(), labels, job)?;
     let edges = forest::among(points, &order.distinct(), settings, job)?;
     let merges = if settings.method == Method::Single {
-        let merges = single::forest::merges(order.n_distinct(), &edges, settings.ceiling());
-        order.merges_with_copies(merges, 1.0, settings.ties)
+        let merges = single::forest::merges(order.n_distinct(), &edges, settings.ceiling(), job)?;
+        order.merges_with_copies(merges, 1.0, settings.ties, job)?
     } else {
         let (components, ranks) = (Components::of_distinct(&order, &edges), order.ranks());
         let merges = Source::Points(points).merges(&components, &ranks, settings, job)?;
@@ -178,7 +178,7 @@ impl Source<'_> {
                     Complete::new(Adjacency::new(distinct.len(), pairs, job)?, copies);
                 let mut ranks = || Ok(Ranks::by_position(distinct.len()));
                 let merges = agglomerate::run(&mut clusters, settings, &mut ranks, job)?;
-                return Ok(order.merges_with_copies(merges, 1.0, settings.ties));
+                return order.merges_with_copies(merges, 1.0, settings.ties, job);
             }
         }
         let condensed = self.condensed(rows, job)?;

@@ -46,13 +46,13 @@ fn single(
     let edges = graph.forest(&names, reach(settings), Tolerance::EXACT, job)?;
     let ties = |pair: &[Edge]| pair[1].length <= tolerance.limit(pair[0].length);
     if settings.ties == Ties::Merge || !edges.windows(2).any(ties) {
-        return Ok(forest::merges(n, &edges, settings.ceiling()));
+        return forest::merges(n, &edges, settings.ceiling(), job);
     }
     let order = order_of(&ranks()?);
     for (name, twins) in (0..).zip(order.copies()) {
         twins.iter().for_each(|&point| names[point as usize] = name);
     }
     let edges = graph.forest(&names, reach(settings), tolerance, job)?;
-    let merges = forest::merges(order.n_distinct(), &edges, settings.ceiling());
-    Ok(order.merges_with_copies(merges, 1.0, settings.ties))
+    let merges = forest::merges(order.n_distinct(), &edges, settings.ceiling(), job)?;
+    order.merges_with_copies(merges, 1.0, settings.ties, job)
 }

@@ -103,8 +103,8 @@ impl<'a> Keyed<'a> {
     /// The single-linkage tree of a forest in ascending order.
     pub fn single(&self, forest: &[Edge], settings: &Settings, job: &Job) -> Result<Dendrogram> {
         let merges =
-            single::merges(self.order.n_distinct(), &self.placed(forest), settings.ceiling());
-        self.tree(&self.order.merges_with_copies(merges, 1.0, settings.ties), settings, job)
+            single::merges(self.order.n_distinct(), &self.placed(forest), settings.ceiling(), job)?;
+        self.tree(&self.order.merges_with_copies(merges, 1.0, settings.ties, job)?, settings, job)
     }
 
     /// The tree of merges that are listed one component after another.

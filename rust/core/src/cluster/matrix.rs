@@ -81,7 +81,7 @@ fn single(
         let edges = forest(matrix, None, job)?;
         let lengths = edges.iter().map(|edge| edge.length);
         if settings.ties == Ties::Merge || !has_ties(lengths, tolerance) {
-            return Ok(forest::merges(n, &edges, settings.ceiling()));
+            return forest::merges(n, &edges, settings.ceiling(), job);
         }
     }
     let ranks = ranks()?;
@@ -95,8 +95,8 @@ fn single(
     let named =
         |edge: &Edge| Edge::new(names[edge.low as usize], names[edge.high as usize], edge.length);
     let edges: Vec<Edge> = edges.iter().map(named).filter(|edge| edge.low != edge.high).collect();
-    let merges = forest::merges(order.n_distinct(), &edges, settings.ceiling());
-    Ok(order.merges_with_copies(merges, 1.0, settings.ties))
+    let merges = forest::merges(order.n_distinct(), &edges, settings.ceiling(), job)?;
+    order.merges_with_copies(merges, 1.0, settings.ties, job)
 }
 
 fn has_ties(ascending: impl Iterator<Item = f64> + Clone, tolerance: Tolerance) -> bool {

@@ -81,8 +81,8 @@ fn by_tree(points: &Points, order: &Order, settings: &Settings, job: &Job) -> Re
     let tolerance =
         if settings.ties == Ties::Break { settings.tolerance } else { Tolerance::EXACT };
     let tree = minimum_tree(points, &order.distinct(), tolerance, job)?;
-    let merges = forest::merges(order.n_distinct(), &tree, settings.ceiling());
-    Ok(order.merges_with_copies(merges, 1.0, settings.ties))
+    let merges = forest::merges(order.n_distinct(), &tree, settings.ceiling(), job)?;
+    order.merges_with_copies(merges, 1.0, settings.ties, job)
 }
 
 /// Up to this many rows of `d` columns, tiles are as quick as a tree on blobs and uniform clouds.
@@ -181,7 +181,9 @@ fn by_centroids(
         k > 0 && height == 0.0 || coordinates.restore(height).is_some()
     };
     let is_sound = merges.values().iter().enumerate().all(is_sound);
-    Ok(is_sound.then(|| order.merges_with_copies(merges, coordinates.scale, settings.ties)))
+    is_sound
+        .then(|| order.merges_with_copies(merges, coordinates.scale, settings.ties, job))
+        .transpose()
 }
 
 /// The merges of all the rows, from their condensed matrix.

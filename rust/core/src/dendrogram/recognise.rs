@@ -41,7 +41,7 @@ impl Dendrogram {
     ) -> Result<Self> {
         let n = matrix.n_points();
         let merges: Merges =
-            forest::merges(n, &single::matrix::forest(matrix, None, job)?, f64::MAX);
+            forest::merges(n, &single::matrix::forest(matrix, None, job)?, f64::MAX, job)?;
         let origin = Origin::imported(Ties::Merge, tolerance);
         let tree = Self::build(&merges, origin, Tolerance::EXACT, leaf_rank, job)?;
         let is_exact = AtomicBool::new(true);

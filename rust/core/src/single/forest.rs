@@ -5,9 +5,10 @@
 
 use std::cmp::Ordering;
 
+use crate::Result;
 use crate::merges::{Merges, Node};
-use crate::runtime::parallel;
 use crate::runtime::simd::prefetch;
+use crate::runtime::{Job, parallel};
 use crate::ties::Tolerance;
 use crate::union_find::UnionFind;
 
@@ -55,14 +56,20 @@ pub fn keep_spanning(n: usize, edges: &mut Vec<Edge>) {
 }
 
 /// One binary merge for each edge, no longer than `ceiling`, of a forest in ascending order.
-pub fn merges(n: usize, forest: &[Edge], ceiling: f64) -> Merges {
+pub fn merges(n: usize, forest: &[Edge], ceiling: f64, job: &Job) -> Result<Merges> {
     let mut merges = Merges::new(n);
-    join_along(&mut merges, (0..n as Node).collect(), forest, ceiling);
-    merges
+    join_along(&mut merges, (0..n as Node).collect(), forest, ceiling, job)?;
+    Ok(merges)
 }
 
 /// The same, where point `i` stands for the node `nodes[i]`. An edge within one part is skipped.
-pub fn join_along(merges: &mut Merges, mut nodes: Vec<Node>, forest: &[Edge], ceiling: f64) {
+pub fn join_along(
+    merges: &mut Merges,
+    mut nodes: Vec<Node>,
+    forest: &[Edge],
+    ceiling: f64,
+    job: &Job,
+) -> Result<()> {
     let mut parts = UnionFind::new(nodes.len());
     for (at, edge) in forest.iter().enumerate().filter(|(_, edge)| edge.length <= ceiling) {
         if let Some([near, .., far]) = forest[at..].get(AHEAD..2 * AHEAD) {
@@ -78,5 +85,7 @@ pub fn join_along(merges: &mut Merges, mut nodes: Vec<Node>, forest: &[Edge], ce
             let node = merges.join([nodes[a as usize], nodes[b as usize]], edge.length);
             nodes[parts.link(a, b) as usize] = node;
         }
+        job.check()?;
     }
+    Ok(())
 }

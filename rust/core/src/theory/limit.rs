@@ -41,7 +41,7 @@ pub fn limit_tree(
     let mesh = widths.fold(0.0, f64::max);
 
     let settings = Settings { tolerance, ..Settings::new(Method::Single) };
-    let merges = forest::merges(count, &edges, settings.ceiling());
+    let merges = forest::merges(count, &edges, settings.ceiling(), job)?;
     let limit = Dendrogram::from_merges(&merges, &settings, Some(labels), job)?;
     Ok((if tree.origin().is_sparse { limit.marked_sparse() } else { limit }, mesh))
 }

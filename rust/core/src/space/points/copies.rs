@@ -1,7 +1,9 @@
 //! Putting identical rows back into a result that was computed on one of each.
 
 use super::Order;
+use crate::Result;
 use crate::merges::{Merges, NO_PARENT, Node};
+use crate::runtime::Job;
 use crate::settings::Ties;
 use crate::single::forest::Edge;
 
@@ -10,10 +12,16 @@ impl Order {
     /// their values by `scale`.
     ///
     /// Copies merge first, at 0: all at once, or in balanced pairs if ties are broken.
-    pub fn merges_with_copies(&self, mut distinct: Merges, scale: f64, ties: Ties) -> Merges {
+    pub fn merges_with_copies(
+        &self,
+        mut distinct: Merges,
+        scale: f64,
+        ties: Ties,
+        job: &Job,
+    ) -> Result<Merges> {
         if self.n_distinct() == self.rows.len() && scale == 1.0 {
             distinct.renumber_leaves(&self.rows);
-            return distinct;
+            return Ok(distinct);
         }
         let mut merges = Merges::new(self.rows.len());
         let join = |copies: &[u32]| match ties {
@@ -21,6 +29,7 @@ impl Order {
             _ => merges.join_twins(copies.iter().copied()),
         };
         let mut nodes: Vec<Node> = self.copies().map(join).collect();
+        job.check()?;
         // Each merge's children, as a linked list.
         let parents = distinct.parents();
         let mut first_child = vec![NO_PARENT; distinct.values().len()];
@@ -34,8 +43,9 @@ impl Order {
             let children = std::iter::successors(Some(first), next);
             let node = merges.join(children.map(|child| nodes[child as usize]), value / scale);
             nodes.push(node);
+            job.check()?;
         }
-        merges
+        Ok(merges)
     }
 
     /// Turns a tree of the distinct rows, by rank, into one of the input's rows. Each copy hangs

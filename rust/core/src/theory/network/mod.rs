@@ -60,7 +60,7 @@ pub fn cluster(
             if is_reciprocal { paired_forest(n, links) } else { strong::forest(n, links, job)? }
         }
     };
-    let merges = forest::merges(n, &edges, settings.ceiling());
+    let merges = forest::merges(n, &edges, settings.ceiling(), job)?;
     let tree = Dendrogram::from_merges(&merges, &settings, labels, job)?;
     Ok(if is_sparse { tree.marked_sparse() } else { tree })
 }
@@ -100,7 +100,8 @@ fn paired_forest(n: usize, mut links: Vec<Link>) -> Vec<Edge> {
 fn useful_links(lengths: &[f64], n: usize, job: &Job) -> Result<Vec<Link>> {
     let edges = two_way_forest(lengths, n, job)?;
     let settings = Settings { tolerance: Tolerance::EXACT, ..Settings::new(Method::Single) };
-    let tree = Dendrogram::from_merges(&forest::merges(n, &edges, f64::MAX), &settings, None, job)?;
+    let tree =
+        Dendrogram::from_merges(&forest::merges(n, &edges, f64::MAX, job)?, &settings, None, job)?;
     let order = tree.leaf_order();
     let gaps: Vec<f64> = tree.gaps().iter().map(|&node| tree.heights()[node as usize]).collect();
     let visit = |place: usize, keep: &mut dyn FnMut(Link)| {
