@@ -11,6 +11,7 @@ import numpy as np
 
 from . import _input, _labels, _mapped, _observations, _sparse
 from ._core import cluster as _core
+from ._core.points import Metric
 from ._dendrogram import Dendrogram
 from ._observations import MetricLike
 from ._progress import progress_bar
@@ -25,6 +26,8 @@ _WAYS_ROUND = (
     "numpy.memmap for single linkage; ultralink.extend adds rows to a single-linkage tree; and "
     "ultralink.dask.cluster spreads the work over several machines"
 )
+
+_Job = tuple[Any, float, _labels.Labels | None, _labels.Ranks | None]
 
 
 def cluster(
@@ -118,13 +121,17 @@ def cluster_many(
     one sequence of labels (or None) per job. The rest is as for `cluster`. An error names the first
     job that failed, counting from 0.
     """
+    is_stack = labels is None and _is_uniform(datasets, metric)
     datasets = list(datasets)
     if labels is not None and len(labels) != len(datasets):
         raise ValueError(f"labels needs one entry per job: {len(datasets)}, not {len(labels)}")
-    jobs = []
+    jobs: list[_Job] = []
     try:
         for data, given in zip(datasets, repeat(None) if labels is None else labels, strict=False):
             jobs.append(_prepare(data, metric, metric_options, given, rtol, True))
+            if is_stack and len(jobs) == 1 and (others := _alike(jobs[0], datasets)):
+                jobs = others
+                break
     except (ValueError, TypeError) as error:
         error.args = (f"job {len(jobs)}: {error}",)
         raise
@@ -135,6 +142,23 @@ def cluster_many(
     except MemoryError as error:
         raise MemoryError(f"{error}. {_WAYS_ROUND}") from None
     return list(map(Dendrogram._wrap, trees, [names for _, _, names, _ in jobs]))
+
+
+def _is_uniform(datasets: Any, metric: MetricLike) -> bool:
+    """Whether the jobs share a type and a layout, and none can be refused as ambiguous."""
+    if type(datasets) is not np.ndarray or datasets.dtype == object or datasets.ndim < 2:
+        return False
+    return datasets.flags.aligned and (metric is not None or len(set(datasets.shape[1:])) == 2)
+
+
+def _alike(first: _Job, stack: list[Any]) -> list[_Job]:
+    """The jobs of a uniform stack, if the first was ready as it stood; else none."""
+    space, rtol = first[:2]
+    if space is stack[0]:
+        return [(data, rtol, None, None) for data in stack]
+    if isinstance(space, tuple) and space[0] is stack[0] and isinstance(space[1], Metric):
+        return [((data, space[1]), rtol, None, None) for data in stack]
+    return []
 
 
 def _default_rtol(dtype: np.dtype[Any]) -> float:
@@ -149,7 +173,7 @@ def _prepare(
     labels: Any,
     rtol: float | None,
     takes_sparse: bool = False,
-) -> tuple[Any, float, _labels.Labels | None, _labels.Ranks | None]:
+) -> _Job:
     """What the core takes for the data, the tolerance, and the labels with their ranks."""
     if type(data) is not np.ndarray and takes_sparse and _input.is_sparse(data):
         space: Any = _sparse.prepare(data, metric, options)

@@ -98,14 +98,15 @@ fn keys_of<S: Simd>(front: f64x8<S>, back: f64x8<S>) -> u32x16<S> {
 
 /// Eight entries from `start` on, with zeros where that lies outside. `start` may have wrapped round.
 #[inline(always)]
-fn window<T: Entry>(entries: &[T], start: usize) -> [T; 8] {
-    #[cold]
-    fn at_the_edge<T: Entry>(entries: &[T], start: usize) -> [T; 8] {
-        std::array::from_fn(|k| entries.get(start.wrapping_add(k)).copied().unwrap_or_default())
-    }
+fn window<'a, T: Entry>(entries: &'a [T], start: usize, spare: &'a mut [T; 8]) -> &'a [T; 8] {
     match entries.get(start..).and_then(<[T]>::first_chunk) {
-        Some(&window) => window,
-        None => at_the_edge(entries, start),
+        Some(window) => window,
+        None => {
+            for k in 0..8 {
+                spare[k] = entries.get(start.wrapping_add(k)).copied().unwrap_or_default();
+            }
+            spare
+        }
     }
 }
 
@@ -143,7 +144,7 @@ impl Seats {
         linkage: Linkage,
     ) {
         let n = matrix.n_points();
-        let zero = f64x8::splat(simd, 0.0);
+        let (zero, mut spare) = (f64x8::splat(simd, 0.0), [T::default(); 8]);
         let lanes = f64x8::load_array(simd, [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
         for top in 0..n.div_ceil(8) {
             // Where each row's column 0 would be, were all of the row stored.
@@ -155,7 +156,7 @@ impl Seats {
                 let mut block = [zero; 8];
                 unrolled!(r < 8 => {
                     let mut totals = [0.0; 8];
-                    let entries = window(entries, origins[r].wrapping_add(8 * left));
+                    let entries = window(entries, origins[r].wrapping_add(8 * left), &mut spare);
                     for lane in 0..8 {
                         totals[lane] = linkage.leaf_total(entries[lane]);
                     }
@@ -189,6 +190,19 @@ struct Run<'a, const V: usize> {
     takes_least: bool,
 }
 
+/// A merge, whose height is worked out later: its roots and divisions would hold up the search.
+#[derive(Clone, Copy)]
+struct Step {
+    seats: [u8; 2],
+    total: f64,
+    bodies: [Body; 2],
+}
+
+impl Step {
+    const NONE: Self =
+        Self { seats: [0; 2], total: 0.0, bodies: [Body { mass: 0.0, spread: 0.0 }; 2] };
+}
+
 /// What stays in registers.
 struct Standing<S: Simd, const V: usize> {
     /// `NO_KEY` for a vacant seat, else 0.
@@ -212,50 +226,50 @@ impl<const V: usize> Run<'_, V> {
         settings: &Settings,
     ) -> Option<Merges> {
         let reach = 2 + (linkage.tolerance(settings.tolerance).rtol() * KEYS_PER_UNIT) as u32;
-        let mut steps = [[(0, 0, 0.0); LANES]; V];
+        let mut steps = [[Step::NONE; LANES]; V];
         let steps = &mut steps.as_flattened_mut()[..n - 1];
         let mut run = Run::<V> { seats, linkage, takes_least };
         vectorized!(simd => run.find(simd, reach, steps))?;
 
-        // Roots and divisions would have held up the search.
         let (mut merges, ceiling) = (Merges::new(n), settings.ceiling());
         let mut nodes: [Node; MAX_POINTS] = std::array::from_fn(|seat| seat as Node);
-        for &(a, b, value) in &*steps {
-            let (a, b, height) = (usize::from(a), usize::from(b), linkage.height(value));
+        vectorized!(simd => { for &Step { seats: [a, b], total, bodies } in &*steps {
+            let (a, b) = (usize::from(a), usize::from(b));
+            let height = linkage.height(linkage.value(simd, total, bodies[0], bodies[1]));
             if height > ceiling {
                 return None;
             }
             nodes[a] = merges.join([nodes[a], nodes[b]], height);
         }
-        Some(merges)
+        Some(merges) })
     }
 
-    /// Writes each merge's two seats and value, unless a key within `reach` of its own competes.
+    /// Writes each merge, unless a key within `reach` of its own competes.
     #[inline(always)]
-    fn find<S: Simd>(&mut self, simd: S, reach: u32, steps: &mut [(u8, u8, f64)]) -> Option<()> {
+    fn find<S: Simd>(&mut self, simd: S, reach: u32, steps: &mut [Step]) -> Option<()> {
         let n = steps.len() + 1;
         // The seats in use, and each seat's place among those.
         let mut taken: [u8; MAX_POINTS] = std::array::from_fn(|seat| seat as u8);
         let mut places = taken;
         let mut standing = self.seat_leaves(simd, n);
+        let mut least = least_of(standing.least_keys);
         for (step, left) in steps.iter_mut().zip((1..n).rev()) {
-            let (least, mut near) = (least_of(standing.least_keys), 0);
+            let mut near = 0;
             unrolled!(v < V => {
-                let is_near = standing.least_keys[v].simd_le(least.wrapping_add(reach));
-                near |= u128::from(is_near.to_bitmask()) << (LANES * v);
+                let is_near = standing.least_keys[V - 1 - v].simd_le(least.wrapping_add(reach));
+                near = near << LANES | u128::from(is_near.to_bitmask());
             });
             let (a, b) = (take_first(&mut near), take_first(&mut near));
             if near != 0 || least >= INFINITE_KEY {
                 return None;
             }
-            let seats = &*self.seats;
-            let value =
-                self.linkage.value(simd, seats.totals[a].0[b], seats.body(a), seats.body(b));
-            *step = (a as u8, b as u8, value);
+            let (total, bodies) =
+                (self.seats.totals[a].0[b], [self.seats.body(a), self.seats.body(b)]);
+            *step = Step { seats: [a as u8, b as u8], total, bodies };
             let (place, last) = (places[b], taken[left]);
             taken[usize::from(place) % MAX_POINTS] = last;
             places[usize::from(last) % MAX_POINTS] = place;
-            self.merge_pair(simd, [a, b], &mut standing);
+            least = self.merge_pair(simd, [a, b], &mut standing);
             let Seats { totals, keys, .. } = self.seats;
             for &other in &taken[..left] {
                 let other = usize::from(other) % MAX_POINTS;
@@ -289,9 +303,14 @@ impl<const V: usize> Run<'_, V> {
         Standing { vacant, least_keys }
     }
 
-    /// Gives the parent the row of `a`, though not yet its column.
+    /// Gives the parent the row of `a`, though not yet its column. Returns the least key of all.
     #[inline(always)]
-    fn merge_pair<S: Simd>(&mut self, simd: S, [a, b]: [usize; 2], standing: &mut Standing<S, V>) {
+    fn merge_pair<S: Simd>(
+        &mut self,
+        simd: S,
+        [a, b]: [usize; 2],
+        standing: &mut Standing<S, V>,
+    ) -> u32 {
         let (Standing { vacant, least_keys }, linkage) = (standing, self.linkage);
         let Seats { totals, masses, .. } = &*self.seats;
         let [of_a, of_b] = [totals[a].0[a], totals[b].0[b]];
@@ -301,7 +320,8 @@ impl<const V: usize> Run<'_, V> {
         let none = u32x16::splat(simd, NO_KEY);
         let mut keys = self.fold(simd, [a, b], body);
         let (seats, mut closed, mut orphans) = (&mut *self.seats, [none; V], 0);
-        unrolled!(v < V => {
+        unrolled!(k < V => {
+            let v = V - 1 - k;
             vacant[v] = seat_numbers(simd, v).simd_eq(b as u32).select(none, vacant[v]);
             closed[v] = seat_numbers(simd, v).simd_eq(a as u32).select(none, vacant[v]);
             keys[v] |= closed[v];
@@ -310,20 +330,21 @@ impl<const V: usize> Run<'_, V> {
             let children = seats.keys[a].load(simd, v).min(seats.keys[b].load(simd, v));
             let is_orphan = children.simd_eq(before) & before.simd_lt(keys[v]);
             least_keys[v] = is_orphan.select(keys[v], before.min(keys[v]));
-            orphans |= u128::from(is_orphan.to_bitmask()) << (LANES * v);
+            orphans = orphans << LANES | u128::from(is_orphan.to_bitmask());
             keys[v].store_array(seats.keys[a].lanes_mut(v));
         });
         seats.totals[a].0[a] = own_total;
         (seats.masses.0[a], seats.spreads.0[a]) = (body.mass, body.spread);
-        let mut seat = a;
+        let (mut seat, mut least) = (a, least_of(*least_keys));
         loop {
-            let key = u32x16::splat(simd, least_of(keys));
+            let key = least_of(keys);
+            least = least.min(key);
             unrolled!(v < V => {
                 let is_own = seat_numbers(simd, v).simd_eq(seat as u32);
                 least_keys[v] = is_own.select(least_keys[v].min(key), least_keys[v]);
             });
             if orphans == 0 {
-                return;
+                return least;
             }
             seat = take_first(&mut orphans);
             unrolled!(v < V => keys[v] = seats.keys[seat].load(simd, v) | closed[v]);
