@@ -16,16 +16,19 @@ use crate::space::matrix::{Entry, Matrix};
 use crate::ties::Tolerance;
 use crate::{Result, vectorized, with_entries};
 
-/// Clusters of this size keep their rows, which then take at most 0.4 n² cells.
+/// Clusters of this size always keep their rows. Those from the second size on do so while the
+/// clusters with rows are under a share of the points: under 0.47 n² cells in all, typically 0.2 n².
 const LARGE: usize = 5;
-/// One sweep reads the rows of this share of the points.
-const BATCH_SHARE: usize = 32;
+const WORTH_KEEPING: usize = 3;
+const KEPT_SHARE: usize = 12;
+/// One sweep reads the rows of this share of the points: they should stay in the last cache.
+const BATCH_SHARE: usize = 64;
 const NOT_READ: usize = usize::MAX;
 
 struct Cluster {
     /// The first is its *seat*: the position that stands for it in a row.
     points: Vec<u32>,
-    /// Where its two rows start, if it is large.
+    /// Where its two rows start, if it keeps them.
     rows: Option<usize>,
 }
 
@@ -48,6 +51,7 @@ pub struct Hausdorff<'a> {
     alone: Vec<f64>,
     /// The points that are not their cluster's seat.
     unseated: Vec<u32>,
+    /// The clusters that keep their rows.
     large: Vec<Node>,
     store: Buffer<f64>,
     free: Vec<usize>,
@@ -83,7 +87,8 @@ impl<'a> Hausdorff<'a> {
         let n = matrix.n_points();
         let all_points: Vec<u32> = (0..n as u32).collect();
         let purpose = "the table of merged clusters";
-        let (stored, cached) = (n / LARGE * 2 * n, (n / BATCH_SHARE).max(4 * LARGE) * n);
+        let slots = (n + (LARGE - WORTH_KEEPING) * (n / KEPT_SHARE)) / LARGE;
+        let (stored, cached) = (slots * 2 * n, (n / BATCH_SHARE).max(4 * LARGE) * n);
         memory::require((stored + cached).saturating_mul(size_of::<f64>()), purpose)?;
         Ok(Self {
             store: Buffer::reserved(stored, purpose)?,
@@ -97,7 +102,7 @@ impl<'a> Hausdorff<'a> {
             alone: vec![1.0; n],
             unseated: Vec::new(),
             large: Vec::new(),
-            free: (0..n / LARGE).rev().map(|slot| slot * 2 * n).collect(),
+            free: (0..slots).rev().map(|slot| slot * 2 * n).collect(),
             cached: vec![NOT_READ; n],
             all_points,
             newest: Vec::new(),
@@ -118,20 +123,36 @@ impl<'a> Hausdorff<'a> {
         if let Some(start) = cluster.rows {
             return profile.absorb(&self.store[start..][..n], &self.store[start + n..][..n]);
         }
+        let mut reach = Vec::with_capacity(n);
         for &point in &cluster.points {
-            let mut unread = Vec::new();
             let near = match self.cached[point as usize] {
-                NOT_READ => {
-                    let entry = |other| self.matrix.widened(point as usize, other);
-                    unread.extend((0..n).map(entry));
-                    &unread
-                }
+                NOT_READ => &self.read_alone(point),
                 start => &self.cache[start..][..n],
             };
-            let mut reach = near.to_vec();
+            reach.clear();
+            reach.extend_from_slice(near);
             self.fold_into_seats(&mut reach, smaller);
             profile.absorb(near, &reach);
         }
+    }
+
+    fn read(
+        matrix: &Matrix,
+        points: &[u32],
+        rows: &[(u32, usize)],
+        cells: &mut [f64],
+        job: &Job,
+    ) -> Result<()> {
+        let (gather, cells) =
+            (Gather { rows, columns: points, is_wanted: &|_| true }, Cells::new(cells));
+        with_entries!(matrix.entries(), entries => gather.run(matrix, entries, Entry::widen, cells, job))
+    }
+
+    fn read_alone(&self, point: u32) -> Vec<f64> {
+        let mut row = vec![0.0; self.n];
+        Self::read(&self.matrix, &self.all_points, &[(point, 0)], &mut row, &Job::new())
+            .expect("no one can cancel it");
+        row
     }
 
     /// Turns `near` into reach(·, C), by seat.
@@ -182,9 +203,7 @@ impl<'a> Hausdorff<'a> {
         let starts = (0..batch).filter(|&slot| !is_taken[slot]).map(|slot| slot * n);
         let rows: Vec<(u32, usize)> = points.into_iter().zip(starts).collect();
         rows.iter().for_each(|&(point, start)| self.cached[point as usize] = start);
-        let gather = Gather { rows: &rows, columns: &self.all_points, is_wanted: &|_| true };
-        let cells = Cells::new(&mut self.cache);
-        with_entries!(self.matrix.entries(), entries => gather.run(&self.matrix, entries, Entry::widen, cells, job))
+        Self::read(&self.matrix, &self.all_points, &rows, &mut self.cache, job)
     }
 
     fn unite(&mut self, group: &[Node], profile: Profile) {
@@ -204,8 +223,9 @@ impl<'a> Hausdorff<'a> {
         points.iter().for_each(|&point| self.seats[point as usize] = seat);
         self.seated[seat as usize] = node;
         self.large.retain(|&cluster| self.clusters[cluster as usize].rows.is_some());
+        let least = if self.large.len() < n / KEPT_SHARE { WORTH_KEEPING } else { LARGE };
         let rows =
-            (points.len() >= LARGE).then(|| self.free.pop().expect("there is a slot for each"));
+            (points.len() >= least).then(|| self.free.pop().expect("there is a slot for each"));
         if let Some(start) = rows {
             self.store[start..][..n].copy_from_slice(&profile.near);
             self.store[start + n..][..n].copy_from_slice(&profile.reach);
@@ -269,7 +289,7 @@ impl Clusters for Hausdorff<'_> {
 
     fn shortlist_length(&self) -> usize {
         // Scanning a small cluster again reads columns, so longer lists pay.
-        2 * worthwhile_count(self.n)
+        3 * worthwhile_count(self.n)
     }
 
     fn nearest(&self, cluster: Node, count: usize, out: &mut Vec<Neighbour>) -> f64 {

@@ -14,7 +14,7 @@ use crate::settings::Settings;
 use crate::single::forest::{self as single, Edge};
 use crate::space::graph::keep_least;
 use crate::space::points::{Order, Points, Table, Values};
-use crate::ties::Ranks;
+use crate::ties::{Ranks, by_rank};
 
 /// Edges as they travel between processes: two words each.
 pub fn to_words(edges: Vec<Edge>) -> Vec<u64> {
@@ -28,8 +28,7 @@ pub fn from_words(words: &[u64]) -> &[Edge] {
 /// The order that ranks stand for.
 pub(super) fn order_of(ranks: &Ranks) -> Order {
     let n = ranks.rank.len() as u32;
-    let mut rows = vec![0; n as usize];
-    (0..).zip(&ranks.rank).for_each(|(row, &rank)| rows[rank as usize] = row);
+    let rows = by_rank(&ranks.rank);
     let is_first = |&rank: &u32| ranks.twin[rows[rank as usize] as usize] == rank;
     Order { starts: (0..n).filter(is_first).chain([n]).collect(), rows }
 }
