@@ -6,8 +6,6 @@ use crate::runtime::simd::compact;
 use crate::runtime::{Buffer, Job, memory, parallel};
 use crate::{Error, Result};
 
-/// In n² cells.
-const PAIRING: f64 = 0.4;
 const PURPOSE: &str = "the table of merged clusters";
 /// As a share of n². Typical data then needs one packing, and under half the input's memory.
 const BUDGET: f64 = 0.235;
@@ -28,14 +26,16 @@ pub struct Rows {
     n_slots: usize,
     /// The cells that may be used before rows are packed closer.
     budget: usize,
+    /// The cells for which memory is known to be there.
+    assured: usize,
     free: Vec<usize>,
     /// By node number.
     slots: Vec<Option<Slot>>,
 }
 
-/// What pairing off `n` leaves takes.
+/// What the rows for `n` leaves typically take.
 pub fn least_bytes(n: usize) -> usize {
-    (PAIRING * (n as f64).powi(2) * size_of::<f64>() as f64) as usize
+    (BUDGET * (n as f64).powi(2) * size_of::<f64>() as f64) as usize
 }
 
 impl Rows {
@@ -46,7 +46,7 @@ impl Rows {
         let cells = |share: f64| (share * (n as f64).powi(2)) as usize + (cached + 40) * capacity;
         Self::reserve(
             n,
-            cells(PAIRING),
+            cells(BUDGET),
             cells(0.56),
             (BUDGET * (n as f64).powi(2)).max(1e5) as usize,
         )
@@ -65,7 +65,7 @@ impl Rows {
     fn reserve(n: usize, likely: usize, most: usize, budget: usize) -> Result<Self> {
         memory::require(likely.saturating_mul(size_of::<f64>()), PURPOSE)?;
         let (cells, slots) = (Buffer::reserved(most, PURPOSE)?, vec![None; 2 * n]);
-        Ok(Self { cells, used: 0, n_slots: 0, budget, free: Vec::new(), slots })
+        Ok(Self { cells, used: 0, n_slots: 0, budget, assured: likely, free: Vec::new(), slots })
     }
 
     #[inline]
@@ -94,6 +94,11 @@ impl Rows {
     pub fn take(&mut self, capacity: usize, spare: usize) -> Result<usize> {
         if self.free.len() > spare {
             return Ok(self.free.pop().expect("one is free"));
+        }
+        if self.used + capacity > self.assured {
+            let more = self.assured / 8 + capacity;
+            memory::require(more * size_of::<f64>(), format_args!("growing {PURPOSE}"))?;
+            self.assured += more;
         }
         self.used += capacity;
         self.n_slots += 1;
