@@ -23,7 +23,20 @@ _Item = tuple[str, Tree | NDArray[Any], NDArray[np.uint32] | None]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Bounds:
+class GromovHausdorff:
+    """What is known about a distance between shapes. `float(result)` raises unless it is exact.
+
+    Attributes
+    ----------
+    lower, upper : float
+        Certified bounds.
+    exact : bool
+        Whether they are equal.
+    correspondence : ndarray of shape (k, 2)
+        Pairs of a row of `a` and a row of `b`, covering both, whose distortion is ``2 * upper``.
+        From `relabelling_distance` it is a bijection, whose distortion is `upper`.
+    """
+
     lower: float
     upper: float
     correspondence: NDArray[np.int64]
@@ -43,35 +56,7 @@ class _Bounds:
 
     def __repr__(self) -> str:
         value = repr(self.upper) if self.exact else f"lower={self.lower!r}, upper={self.upper!r}"
-        return f"{type(self).__name__}({value}, exact={self.exact})"
-
-
-class GromovHausdorff(_Bounds):
-    """What is known about a Gromov–Hausdorff distance. `float(result)` raises unless it is exact.
-
-    Attributes
-    ----------
-    lower, upper : float
-        Certified bounds.
-    exact : bool
-        Whether they are equal.
-    correspondence : ndarray of shape (k, 2)
-        Pairs of a row of `a` and a row of `b`, covering both, whose distortion is ``2 * upper``.
-    """
-
-
-class Relabelling(_Bounds):
-    """What is known about a distance up to relabelling. `float(result)` raises unless it is exact.
-
-    Attributes
-    ----------
-    lower, upper : float
-        Certified bounds.
-    exact : bool
-        Whether they are equal.
-    correspondence : ndarray of shape (n, 2)
-        A bijection, in the order of the rows of `a`, whose distortion is `upper`.
-    """
+        return f"GromovHausdorff({value}, exact={self.exact})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -137,7 +122,7 @@ def gromov_hausdorff(
 
 def relabelling_distance(
     a: Space, b: Space, *, time_limit: float | None = 10.0, threads: int | None = None
-) -> Relabelling:
+) -> GromovHausdorff:
     """Find the least, over all bijections, of the largest difference between two distances.
 
     This is equation 5 of Carlsson and Mémoli (2010): `cophenetic_distance` with the labels
@@ -152,10 +137,11 @@ def relabelling_distance(
 
     Returns
     -------
-    Relabelling
-        With `lower`, `upper`, `exact` and `correspondence`.
+    GromovHausdorff
+        Its `correspondence` is a bijection, in the order of the rows of `a`, whose distortion is
+        `upper`.
     """
-    return Relabelling(*_least_distortion(a, b, True, time_limit, threads))
+    return GromovHausdorff(*_least_distortion(a, b, True, time_limit, threads))
 
 
 def gromov_hausdorff_matrix(
