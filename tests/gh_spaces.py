@@ -28,6 +28,14 @@ def graph(rng, n, *, weighted):
             return np.minimum(paths, paths.T)
 
 
+def sparse_graph(rng, n, degree=5, lengths=(0.1, 1.0)):
+    """Shortest paths in a random tree with random edges added, up to a mean degree."""
+    edges = np.tril(rng.random((n, n)) < (degree - 2) / n, -1)
+    edges[np.arange(1, n), rng.integers(np.arange(1, n))] = True
+    paths = shortest_path(edges * rng.uniform(*lengths, (n, n)), directed=False)
+    return np.minimum(paths, paths.T)
+
+
 def random_distances(rng, n):
     return squareform(rng.uniform(1, 2, n * (n - 1) // 2))
 

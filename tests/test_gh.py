@@ -32,6 +32,7 @@ KINDS = {
     "integers": spaces.small_integers,
     "random": spaces.random_distances,
     "graphs": lambda rng, n: spaces.graph(rng, n, weighted=False),
+    "sparse graphs": spaces.sparse_graph,
     "single": lambda rng, n: tree_of(spaces.cloud(rng, n)),
     "average": lambda rng, n: tree_of(spaces.cloud(rng, n), "average"),
     "tied trees": tied_tree,
@@ -128,7 +129,8 @@ def test_duplicates_change_nothing():
 
 
 @pytest.mark.parametrize(
-    ("kind", "n"), [("clouds", 130), ("random", 17), ("graphs", 30), ("single", 70)]
+    ("kind", "n"),
+    [("clouds", 130), ("random", 17), ("graphs", 30), ("sparse graphs", 36), ("single", 70)],
 )
 def test_order_and_threads_change_nothing_and_early_bounds_hold(kind, n):
     rng = np.random.default_rng(7)
@@ -140,6 +142,16 @@ def test_order_and_threads_change_nothing_and_early_bounds_hold(kind, n):
             early = ul.gromov_hausdorff(a, b, time_limit=time_limit)
             check_witness(a, b, early)
             assert early.lower <= value <= early.upper
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_resumed_and_shared_searches_lose_no_solution(threads):
+    """Noise nearly hides one good correspondence, so most of a long search is refutation."""
+    rng = np.random.default_rng(15)
+    for _ in range(6):
+        a = spaces.random_distances(rng, 22)
+        noisy = a + squareform(rng.uniform(-0.55, 0.55, 22 * 21 // 2))
+        assert 2 * solved(a, shuffled(rng, noisy), threads=threads) <= np.abs(a - noisy).max()
 
 
 @pytest.mark.parametrize("scale", [2.0**-700, 2.0**700])
@@ -160,6 +172,20 @@ def test_large_trees_are_settled_by_their_tops():
     assert abs(solved(*tops) - value) <= height
 
 
+def test_a_search_at_its_limit_on_memory_returns_bounds_without_a_time_limit():
+    """Pairs of points along a line make trees so deep that the search's stack fills up."""
+    rng = np.random.default_rng(16)
+
+    def comb_of_pairs(n):
+        steps = np.c_[np.sort(rng.uniform(1, 2, n)), rng.random(n)]
+        return ul.cluster(np.cumsum(steps)[:, None])
+
+    a, b = comb_of_pairs(20_000), comb_of_pairs(20_000)
+    result = ul.gromov_hausdorff(a, b, time_limit=None, threads=1)
+    assert 0 < result.lower < result.upper
+    assert ul.distortion(a, b, result.correspondence) == 2 * result.upper
+
+
 def test_relabelling_matches_brute_force():
     rng = np.random.default_rng(10)
     for kind in KINDS.values():
@@ -168,6 +194,7 @@ def test_relabelling_matches_brute_force():
             a, b = kind(rng, n), kind(rng, n)
             result = ul.relabelling_distance(a, b, time_limit=None)
             check_witness(a, b, result, factor=1)
+            assert isinstance(result, ul.GromovHausdorff)
             assert len(result.correspondence) == n
             assert float(result) == gh_oracle.relabelling(square_of(a), square_of(b))
             assert 2 * solved(a, b) <= float(result) <= ul.cophenetic_distance(a, b)

@@ -85,6 +85,11 @@ def races(seed: int) -> Iterator[Race]:
         ("a cloud and its noisy, shuffled copy, 1,000", partial(spaces.noisy_copies, n=1000)),
         ("weighted graphs, 100", independent(spaces.graph, 100, weighted=True)),
         ("unweighted graphs, 50", independent(spaces.graph, 50, weighted=False)),
+        (
+            "graphs of mean degree 5, lengths in [0.1, 1], 100",
+            independent(spaces.sparse_graph, 100),
+        ),
+        ("unweighted graphs of mean degree 5, 50", independent(spaces.sparse_graph, 50, 5, (1, 1))),
         ("random distances in [1, 2], 24", independent(spaces.random_distances, 24)),
         ("single-linkage trees, 150", independent(spaces.cloud_tree, 150)),
         ("single-linkage trees, 300", independent(spaces.cloud_tree, 300)),

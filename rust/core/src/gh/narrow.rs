@@ -15,8 +15,6 @@ use crate::runtime::{Job, parallel};
 
 /// The shortest stride (benches/suites/gh.py, clouds).
 const NEAR: f64 = 0.015;
-/// The last probe of a round gets this many allowances (the same, random distances).
-const TOP_SHARE: usize = 8;
 /// Other threads join once an allowance reaches this many steps.
 const SHARED_STEPS: usize = 1 << 20;
 
@@ -65,6 +63,7 @@ pub fn narrow<E: Engine>(
         allowance,
         stride: 1.0,
         undecided: f64::INFINITY,
+        spent: 0,
         has_found: false,
         is_stuck: false,
     };
@@ -98,6 +97,8 @@ struct Worker<'a, E> {
     stride: f64,
     /// Probes for a better lower bound aim halfway to this.
     undecided: f64,
+    /// All the steps so far.
+    spent: usize,
     has_found: bool,
     /// The engine lacks the memory to get any further.
     is_stuck: bool,
@@ -115,14 +116,19 @@ impl<E: Engine> Worker<'_, E> {
     }
 
     fn round(&mut self) -> Result<()> {
+        let mut next_stride = 0;
         while self.is_busy() {
             let (lower, upper) = self.bounds();
             let top = self.distances.around(upper.next_down()).0;
             self.stride = self.stride.min((1.0 - lower / upper) / 2.0);
             let aim = self.distances.around(upper * (1.0 - self.stride)).0.max(lower);
-            if self.stride < NEAR || aim >= top {
+            // When the shortest stride has failed, one small gain will not make it succeed.
+            if self.stride < NEAR {
+                next_stride = self.spent + self.allowance.saturating_mul(E::TOP_SHARE / 4);
+            }
+            if self.stride < NEAR || aim >= top || self.spent < next_stride {
                 self.stride = NEAR;
-                if !self.ask(top, self.allowance.saturating_mul(TOP_SHARE))? {
+                if !self.ask(top, self.allowance.saturating_mul(E::TOP_SHARE))? {
                     break;
                 }
             } else if self.ask(aim, self.allowance)? {
@@ -153,7 +159,9 @@ impl<E: Engine> Worker<'_, E> {
         let is_open = |(lower, upper): (f64, f64)| (lower..upper).contains(&epsilon);
         if is_open(self.bounds()) && !self.contest.effort.is_late() {
             let mut probe = Probe::new(self.contest, epsilon, steps);
+            probe.is_top = self.distances.around(epsilon).1 >= self.bounds().1;
             let outcome = self.engine.decide(&mut probe);
+            self.spent += probe.spent();
             match outcome {
                 Ok(Some(witness)) => {
                     self.contest.bracket().offer(witness);

@@ -34,6 +34,9 @@ impl From<Error> for Halt {
 pub type Attempt<T> = std::result::Result<T, Halt>;
 
 pub trait Engine: Send + Sized {
+    /// The allowances for a probe just below the upper bound (benches/suites/gh.py, trees).
+    const TOP_SHARE: usize = 8;
+
     /// A witness within `probe.epsilon`, or `None` if it is proved that there is none.
     fn decide(&mut self, probe: &mut Probe) -> Attempt<Option<Witness>>;
 
@@ -68,6 +71,8 @@ impl Contest<'_> {
 
 pub struct Probe<'a> {
     pub epsilon: f64,
+    /// Whether a refutation would close the bracket, so that no later probe asks for a larger ε.
+    pub is_top: bool,
     contest: &'a Contest<'a>,
     spent: usize,
     allowance: usize,
@@ -76,7 +81,14 @@ pub struct Probe<'a> {
 
 impl<'a> Probe<'a> {
     pub fn new(contest: &'a Contest<'a>, epsilon: f64, allowance: usize) -> Self {
-        Self { epsilon, contest, spent: 0, allowance, next_look: STEPS_PER_LOOK.min(allowance) }
+        Self {
+            epsilon,
+            is_top: false,
+            contest,
+            spent: 0,
+            allowance,
+            next_look: STEPS_PER_LOOK.min(allowance),
+        }
     }
 
     pub fn spent(&self) -> usize {

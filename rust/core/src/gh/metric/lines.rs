@@ -4,6 +4,7 @@
 //! partner in the other space. A set of partners for every line is a *table*. A vector holds one
 //! word of each of 16 lines, so that loops run across lines whatever the size of the spaces.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use fearless_simd::Simd;
@@ -126,10 +127,9 @@ impl<'a> Lines<'a> {
     pub fn compatible<S: Simd>(&mut self, simd: S, line: usize, partner: u32) -> usize {
         let Line { side, point } = self.list[line];
         // A pair lies on two lines; the first one keeps its table.
-        let key = match self.places[1 - side][partner as usize] as usize {
-            across if across < line => across * self.words * WORD + point as usize,
-            _ => line * self.words * WORD + partner as usize,
-        };
+        let across = self.places[1 - side][partner as usize] as usize;
+        let (first, other) = select_unpredictable(across < line, (across, point), (line, partner));
+        let key = first * self.words * WORD + other as usize;
         let [mut start, known] = self.slots[key].map(|value| value as usize);
         if known < self.list.len() {
             if known == 0 {
@@ -138,7 +138,11 @@ impl<'a> Lines<'a> {
                 self.cache.resize(self.cache.len().max(self.used), Vector::default());
             }
             self.slots[key] = [start as u32, self.list.len() as u32];
-            self.complete_table(simd, self.list[line].with(partner), start, known);
+            let pair = self.list[line].with(partner);
+            simd.vectorize(
+                #[inline(always)]
+                || self.complete_table(simd, pair, start, known),
+            );
         }
         start
     }

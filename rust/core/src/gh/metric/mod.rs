@@ -4,18 +4,21 @@
 //! for partners for only some points. If they have none, ε is refuted. If they have, [`extend`]
 //! completes the correspondence greedily, and the points that it strands join the search.
 
+mod board;
 mod coarse;
 mod extend;
 mod lines;
+mod restrict;
 mod search;
 mod square;
 
 pub use square::Square;
 
+use self::board::Board;
 use self::coarse::Coarse;
 use self::extend::{Extension, extend, worst_gap};
 use self::lines::Line;
-use self::search::{Refuted, Search};
+use self::search::Search;
 use super::narrow::{Distances, narrow};
 use super::probe::{Attempt, Effort, Engine, Probe, Witness};
 use super::{Bracket, Pair, side_by_side};
@@ -56,8 +59,8 @@ pub fn solve(
 }
 
 fn improve(bracket: Bracket, coarse: &Coarse, effort: Effort, job: &Job) -> Result<Bracket> {
-    let (spaces, refuted) = (coarse.spaces, Refuted::default());
-    let mut search = Search::new(coarse, &refuted);
+    let (spaces, board) = (coarse.spaces, Board::default());
+    let mut search = Search::new(coarse, &board);
     for (side, space) in spaces.iter().enumerate() {
         space.spread.iter().take(FIRST_LINES).for_each(|&point| search.add(Line { side, point }));
     }
@@ -67,6 +70,9 @@ fn improve(bracket: Bracket, coarse: &Coarse, effort: Effort, job: &Job) -> Resu
 }
 
 impl Engine for Search<'_> {
+    /// Such probes resume each other, so none of it is lost (benches/suites/gh.py, graphs).
+    const TOP_SHARE: usize = 32;
+
     fn decide(&mut self, probe: &mut Probe) -> Attempt<Option<Witness>> {
         while self.cover(probe)? {
             match vectorized!(extend(self.lines.spaces, &self.chosen, probe))? {
@@ -78,9 +84,7 @@ impl Engine for Search<'_> {
     }
 
     fn fork(&self, seed: u64) -> Self {
-        let mut fork = self.clone();
-        fork.random = Some(fastrand::Rng::with_seed(seed));
-        fork
+        self.for_thread(seed as usize)
     }
 }
 

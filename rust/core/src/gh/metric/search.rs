@@ -3,33 +3,26 @@
 //! It branches on the line with the fewest partners for the failures that it has caused (dom/wdeg,
 //! after Boussemart, Hemery, Lecoutre and Sais), and restarts at growing intervals. A pair that
 //! fails is struck from both of its lines. Lines with few partners are kept arc consistent.
+//! A search that is cut short, or finds a solution, leaves a path from which the next one resumes.
 //! A node costs O(lines × points / 512) vector operations, and the stack that much for each level.
 
-use std::sync::{Mutex, PoisonError};
+use fearless_simd::Simd;
 
-use fearless_simd::{f32x16, prelude::*, u32x16};
-
+use super::board::Board;
 use super::coarse::Coarse;
 use super::lines::{ABSENT, BLOCK, Line, Lines, Vector, WORD};
+use super::restrict::{COVERED, FEW_PARTNERS, MAX_LINES, Rank, Ranks, restrict};
 use crate::gh::Pair;
 use crate::gh::probe::{Attempt, Halt, Probe};
 use crate::vectorized;
 
-/// Lines with at most this many partners are kept arc consistent (benches/suites/gh.py, graphs).
-const FEW_PARTNERS: usize = 3;
-const FIRST_RESTART: usize = 300;
+/// Failures before the first restart (benches/suites/gh.py, graphs).
+const FIRST_RESTART: usize = 1200;
 /// Weights fade by a tenth after this many failures, and at each new search (the same).
 const FADE_FAILURES: usize = 256;
 /// Partners are ranked by their agreement with this many of the pairs already chosen.
 const GUIDING_PAIRS: usize = 16;
 const MAX_STACK_VECTORS: usize = 16 << 20;
-/// In the marks of a level: the line has its partner.
-const COVERED: u32 = 0;
-/// A line is ranked by a float whose low bits are replaced by its place.
-const PLACE_BITS: u32 = 0xffff;
-
-/// Pairs that are in no correspondence of the given distortion or less, shared between threads.
-pub type Refuted = Mutex<Vec<(Pair, f64)>>;
 
 #[derive(Clone, Copy)]
 struct Decision {
@@ -37,6 +30,24 @@ struct Decision {
     partner: u32,
     /// How many pairs were chosen before it.
     chosen: usize,
+    /// How many turns the path had before it.
+    turns: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Turn {
+    Chose(Line, u32),
+    Struck(Pair),
+}
+
+/// How far a search has come. All that it has ruled out stays so with more lines or a smaller ε.
+#[derive(Clone, Default)]
+struct Path {
+    epsilon: f64,
+    turns: Vec<Turn>,
+    /// Since the search was last at the root.
+    failures: usize,
+    restarts: u32,
 }
 
 enum Node {
@@ -48,7 +59,7 @@ enum Node {
 #[derive(Clone)]
 pub struct Search<'a> {
     pub lines: Lines<'a>,
-    refuted: &'a Refuted,
+    board: &'a Board,
     /// The reciprocal of each line's weight, in whole blocks.
     ease: Vec<f32>,
     /// Each line's partner in the last solution, which is tried first.
@@ -57,24 +68,33 @@ pub struct Search<'a> {
     stack: Vec<Vector>,
     decisions: Vec<Decision>,
     failures: usize,
+    path: Path,
+    /// The path of the last probe just below the upper bound, which the next such probe resumes.
+    bookmark: Path,
     pub chosen: Vec<Pair>,
-    /// Only forks choose at random, so that threads take different branches.
-    pub random: Option<fastrand::Rng>,
+    thread: usize,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(coarse: &'a Coarse<'a>, refuted: &'a Refuted) -> Self {
+    pub fn new(coarse: &'a Coarse<'a>, board: &'a Board) -> Self {
         Self {
             lines: Lines::new(coarse),
-            refuted,
+            board,
             ease: Vec::new(),
             favourites: Vec::new(),
             stack: Vec::new(),
             decisions: Vec::new(),
             chosen: Vec::new(),
-            random: None,
+            thread: 0,
             failures: 0,
+            path: Path::default(),
+            bookmark: Path::default(),
         }
+    }
+
+    /// A search for another thread, which has these lines and weights but takes its own path.
+    pub fn for_thread(&self, thread: usize) -> Self {
+        Self { thread, path: Path::default(), bookmark: Path::default(), ..self.clone() }
     }
 
     pub fn add(&mut self, line: Line) {
@@ -88,13 +108,24 @@ impl<'a> Search<'a> {
 
     /// Tells whether the lines can be covered; if so `chosen` covers them.
     pub fn cover(&mut self, probe: &mut Probe) -> Attempt<bool> {
-        if self.lines.list.len() > PLACE_BITS as usize {
+        if self.lines.list.len() > MAX_LINES {
             return Err(Halt::Full);
         }
         self.lines.set_epsilon(probe.epsilon);
         probe.spend(self.lines.table_len() * 64)?;
         self.fade();
-        let is_covered = vectorized!(simd => self.run(simd, probe))?;
+        let mut earlier =
+            std::mem::take(if probe.is_top { &mut self.bookmark } else { &mut self.path });
+        // Below the top, a new ε is better served by a fresh start.
+        if earlier.epsilon < probe.epsilon || earlier.epsilon > probe.epsilon && !probe.is_top {
+            earlier = Path::default();
+        }
+        self.path = Path { epsilon: probe.epsilon, turns: Vec::new(), ..earlier };
+        let outcome = vectorized!(simd => self.run(simd, &earlier.turns, probe));
+        if probe.is_top {
+            self.bookmark = std::mem::take(&mut self.path);
+        }
+        let is_covered = outcome?;
         if is_covered {
             for pair in self.chosen.iter().rev() {
                 for side in 0..2 {
@@ -126,7 +157,7 @@ impl<'a> Search<'a> {
                     vector.0[place % BLOCK] |= u32::from((own - other).abs() <= epsilon) << bit;
                 }
             }
-            self.mark(place, FEW_PARTNERS as u32 + 1);
+            *self.mark(place) = FEW_PARTNERS as u32 + 1;
         }
     }
 
@@ -142,9 +173,9 @@ impl<'a> Search<'a> {
     }
 
     #[inline(always)]
-    fn mark(&mut self, line: usize, mark: u32) {
+    fn mark(&mut self, line: usize) -> &mut u32 {
         let marks = self.top() + self.lines.table_len();
-        self.stack[marks + line / BLOCK].0[line % BLOCK] = mark;
+        &mut self.stack[marks + line / BLOCK].0[line % BLOCK]
     }
 
     #[inline(always)]
@@ -160,50 +191,85 @@ impl<'a> Search<'a> {
     }
 
     #[inline(always)]
-    fn run<S: Simd>(&mut self, simd: S, probe: &mut Probe) -> Attempt<bool> {
+    fn run<S: Simd>(&mut self, simd: S, earlier: &[Turn], probe: &mut Probe) -> Attempt<bool> {
         self.start(probe.epsilon);
-        let (mut failures, mut restart, mut known) = (0, FIRST_RESTART, 0);
+        let (mut earlier, mut known) = (earlier.iter(), self.strike_refuted(0, probe.epsilon));
         loop {
-            if self.decisions.is_empty() {
-                known = self.strike_refuted(known, probe.epsilon);
-            }
             match self.propagate(simd, probe)? {
                 Node::Covered => return Ok(true),
                 Node::BranchOn(line) => {
-                    let partner = self.best_partner(line);
-                    self.descend(Decision { line, partner, chosen: self.chosen.len() })?;
+                    if earlier.len() > 0 {
+                        self.retrace(&mut earlier)?;
+                    } else if self.decisions.is_empty() {
+                        let partner = self.best_partner(line, &self.board.claimed(self.thread));
+                        self.board.claim(self.thread, self.lines.list[line].with(partner));
+                        self.descend(line, partner)?;
+                    } else {
+                        let partner = self.best_partner(line, &[]);
+                        self.descend(line, partner)?;
+                    }
                     continue;
                 }
-                Node::Failed => failures += 1,
+                Node::Failed => self.path.failures += 1,
             }
+            earlier = [].iter();
             let Some(failed) = self.decisions.pop() else { return Ok(false) };
             let pair = self.lines.list[failed.line].with(failed.partner);
             self.chosen.truncate(failed.chosen);
-            self.strike(pair);
+            self.path.turns.truncate(failed.turns);
+            self.path.turns.push(Turn::Struck(pair));
+            self.strike(self.decisions.len(), pair);
             if self.decisions.is_empty() {
-                let mut refuted = self.refuted.lock().unwrap_or_else(PoisonError::into_inner);
-                refuted.push((pair, probe.epsilon));
-                failures = 0;
-            } else if failures > restart {
-                (failures, restart) = (0, restart * 2);
+                self.board.refute(pair, probe.epsilon);
+                self.path.failures = 0;
+                self.path.turns.clear();
+            } else if self.path.failures >> self.path.restarts > FIRST_RESTART {
+                (self.path.failures, self.path.restarts) = (0, self.path.restarts + 1);
+                self.path.turns.clear();
                 self.chosen.truncate(self.decisions[0].chosen);
                 self.decisions.clear();
+            }
+            if self.board.count() > known {
+                known = self.strike_refuted(known, probe.epsilon);
             }
         }
     }
 
-    fn strike_refuted(&mut self, known: usize, epsilon: f64) -> usize {
-        let refuted = self.refuted.lock().unwrap_or_else(PoisonError::into_inner);
-        for &(pair, _) in refuted[known..].iter().filter(|&&(_, proved)| proved >= epsilon) {
-            self.strike(pair);
+    /// Takes the next turns of an earlier path, as far as a choice, or leaves it if that is gone.
+    #[inline(always)]
+    fn retrace(&mut self, earlier: &mut std::slice::Iter<Turn>) -> Attempt<()> {
+        while let Some(&turn) = earlier.next() {
+            match turn {
+                Turn::Struck(pair) => {
+                    self.strike(self.decisions.len(), pair);
+                    self.path.turns.push(turn);
+                }
+                Turn::Chose(line, partner) => {
+                    let line = self.lines.places[line.side][line.point as usize] as usize;
+                    let mut is_open = false;
+                    self.for_each_partner(line, |other| is_open |= other == partner);
+                    if is_open {
+                        return self.descend(line, partner);
+                    }
+                    *earlier = [].iter();
+                }
+            }
         }
-        self.lines.steps += refuted.len() - known;
-        refuted.len()
+        Ok(())
+    }
+
+    /// Strikes the board's news from every level, which fails those that rest on a refuted pair.
+    fn strike_refuted(&mut self, known: usize, epsilon: f64) -> usize {
+        let count = self.board.read(known, epsilon, |pair| {
+            (0..=self.decisions.len()).for_each(|level| self.strike(level, pair));
+        });
+        self.lines.steps += count - known;
+        count
     }
 
     #[inline(always)]
-    fn strike(&mut self, pair: Pair) {
-        let top = self.top();
+    fn strike(&mut self, level: usize, pair: Pair) {
+        let top = level * self.level_len();
         for side in 0..2 {
             let place = self.lines.places[side][pair[side] as usize];
             if place != ABSENT {
@@ -216,7 +282,7 @@ impl<'a> Search<'a> {
 
     /// Opens a level in which the line has just this partner.
     #[inline(always)]
-    fn descend(&mut self, decision: Decision) -> Attempt<()> {
+    fn descend(&mut self, line: usize, partner: u32) -> Attempt<()> {
         let (parent, len) = (self.top(), self.level_len());
         if self.stack.len() < parent + 2 * len {
             if parent > MAX_STACK_VECTORS || self.stack.try_reserve(len).is_err() {
@@ -225,8 +291,10 @@ impl<'a> Search<'a> {
             self.stack.resize(parent + 2 * len, Vector::default());
         }
         self.stack.copy_within(parent..parent + len, parent + len);
-        self.decisions.push(decision);
-        let (line, partner) = (decision.line, decision.partner as usize);
+        let (chosen, turns) = (self.chosen.len(), self.path.turns.len());
+        self.decisions.push(Decision { line, partner, chosen, turns });
+        self.path.turns.push(Turn::Chose(self.lines.list[line], partner));
+        let partner = partner as usize;
         let vectors = &mut self.stack[parent + len..][self.lines.vectors_of(line)];
         for (word, vector) in vectors.iter_mut().enumerate() {
             vector.0[line % BLOCK] = u32::from(word == partner / WORD) << (partner % WORD);
@@ -237,46 +305,61 @@ impl<'a> Search<'a> {
     /// Revises short lines, the hardest first, until none changes.
     #[inline(always)]
     fn propagate<S: Simd>(&mut self, simd: S, probe: &mut Probe) -> Attempt<Node> {
-        let mut tables = [0; FEW_PARTNERS];
-        let mut partners = [0; FEW_PARTNERS];
-        let (mut count, mut cause) = (0, None);
         // A fresh decision is the first thing to revise.
-        let mut next =
-            self.decisions.last().filter(|d| d.chosen == self.chosen.len()).map(|d| d.line);
+        let fresh = self.decisions.last().filter(|d| d.chosen == self.chosen.len()).map(|d| d.line);
+        let mut cause = fresh;
+        let mut ranks = match fresh {
+            Some(line) => self.revise(simd, [line]),
+            None => self.revise(simd, []),
+        };
         loop {
-            if let Some(line) = next {
-                count = 0;
-                self.for_each_partner(line, |partner| {
-                    partners[count] = partner;
-                    count += 1;
-                });
-                if count == 0 {
-                    self.blame([line, cause.unwrap_or(line)]);
-                    return Ok(Node::Failed);
-                }
-                cause = next;
-                self.lines.make_room();
-                for at in 0..count {
-                    tables[at] = self.lines.compatible(simd, line, partners[at]);
-                }
-                self.mark(line, count as u32);
-                if count == 1 {
-                    self.choose(line, partners[0]);
-                }
-            }
-            let steps = 20 + (count + 1) * self.lines.table_len() / 2;
+            let steps = 30 + 2 * self.lines.table_len();
             probe.spend(steps + std::mem::take(&mut self.lines.steps))?;
-            let [unrevised, uncovered] = match count {
-                0 => self.restrict(simd, []),
-                1 => self.restrict(simd, [tables[0]]),
-                2 => self.restrict(simd, [tables[0], tables[1]]),
-                _ => self.restrict(simd, tables),
+            let Some(first) = Rank::least(ranks.due) else {
+                let hardest = Rank::least(ranks.uncovered);
+                return Ok(hardest.map_or(Node::Covered, |rank| Node::BranchOn(rank.line())));
             };
-            next = unrevised;
-            if next.is_none() {
-                return Ok(uncovered.map_or(Node::Covered, Node::BranchOn));
+            if first.has_no_partner() {
+                self.blame([first.line(), cause.unwrap_or(first.line())]);
+                return Ok(Node::Failed);
             }
+            cause = Some(first.line());
+            // Two at a time, since a pass is spent mostly in waiting for its ranks.
+            ranks = match first.next(simd, ranks.due) {
+                Some(second) => self.revise(simd, [first.line(), second.line()]),
+                None => self.revise(simd, [first.line()]),
+            };
         }
+    }
+
+    /// The tables of a short line's partners. The first stands in for any that it lacks.
+    #[inline(always)]
+    fn supports<S: Simd>(&mut self, simd: S, line: usize) -> [usize; FEW_PARTNERS] {
+        let mut partners = [0; 8];
+        let mut count = 0;
+        let vectors = &self.stack[self.top()..][self.lines.vectors_of(line)];
+        for (word, vector) in vectors.iter().enumerate() {
+            // Writing too much is cheaper than a branch that cannot be predicted.
+            let mut bits = vector.0[line % BLOCK];
+            let found = bits.count_ones() as usize;
+            for at in count..count + FEW_PARTNERS {
+                partners[at % 8] = (word * WORD) as u32 + bits.trailing_zeros();
+                bits &= bits.wrapping_sub(1);
+            }
+            count += found;
+        }
+        let mut starts = [0; FEW_PARTNERS];
+        for at in 0..FEW_PARTNERS {
+            let partner = partners[at * usize::from(at < count)];
+            starts[at] = self.lines.compatible(simd, line, partner);
+        }
+        // The other line of this pass may have just covered it.
+        let mark = self.mark(line);
+        *mark = (count as u32).min(*mark);
+        if count == 1 {
+            self.choose(line, partners[0]);
+        }
+        starts
     }
 
     #[inline(always)]
@@ -299,64 +382,47 @@ impl<'a> Search<'a> {
     fn choose(&mut self, line: usize, partner: u32) {
         let own = self.lines.list[line];
         self.chosen.push(own.with(partner));
-        self.mark(line, COVERED);
         match self.lines.places[1 - own.side][partner as usize] {
             ABSENT => {}
-            across => self.mark(across as usize, COVERED),
+            across => *self.mark(across as usize) = COVERED,
         }
     }
 
-    /// Keeps the pairs that are in any of some cached tables, or all if there are none. Returns
-    /// the hardest line among those due for revision, and among those not covered.
+    /// Keeps the pairs that can live with some partner of each of the lines.
     #[inline(always)]
-    fn restrict<S: Simd, const N: usize>(
-        &mut self,
-        simd: S,
-        starts: [usize; N],
-    ) -> [Option<usize>; 2] {
-        let (top, len, words) = (self.top(), self.lines.table_len(), self.lines.words);
-        let (table, marks) = self.stack[top..][..len + self.lines.blocks].split_at_mut(len);
-        let mut tables: [&[Vector]; N] = [&[]; N];
+    fn revise<S: Simd, const N: usize>(&mut self, simd: S, lines: [usize; N]) -> Ranks<S> {
+        self.lines.make_room();
+        let mut starts = [[0; FEW_PARTNERS]; N];
         for at in 0..N {
-            tables[at] = &self.lines.cache[starts[at]..][..len];
+            starts[at] = self.supports(simd, lines[at]);
         }
-        let (none, zero) = (u32x16::splat(simd, u32::MAX), u32x16::splat(simd, 0));
-        let (mut unrevised, mut uncovered) = (none, none);
-        let mut places = u32x16::from_fn(simd, |lane| lane as u32);
-        for block in 0..marks.len() {
-            let (marks, ease) = (&marks[block], &self.ease[block * BLOCK..][..BLOCK]);
-            let mut counts = zero;
-            for at in block * words..(block + 1) * words {
-                let mut allowed = if N == 0 { none } else { zero };
-                for other in tables {
-                    allowed |= u32x16::from_slice(simd, &other[at].0);
-                }
-                allowed &= u32x16::from_slice(simd, &table[at].0);
-                allowed.store_slice(&mut table[at].0);
-                counts += allowed.count_ones();
+        let (top, len) = (self.top(), self.lines.table_len());
+        let (table, marks) = self.stack[top..][..len + self.lines.blocks].split_at_mut(len);
+        let mut supports: [[&[Vector]; FEW_PARTNERS]; N] = [[&[]; FEW_PARTNERS]; N];
+        for line in 0..N {
+            for at in 0..FEW_PARTNERS {
+                supports[line][at] = &self.lines.cache[starts[line][at]..][..len];
             }
-            let scores =
-                counts.cast_signed().to_float::<f32x16<S>>() * f32x16::from_slice(simd, ease);
-            let keys = scores.bitcast::<u32x16<S>>() & !PLACE_BITS | places;
-            let marks = u32x16::from_slice(simd, &marks.0);
-            unrevised = unrevised.min(counts.simd_lt(marks).select(keys, none));
-            uncovered = uncovered.min(marks.simd_eq(COVERED).select(none, keys));
-            places += BLOCK as u32;
         }
-        let line = |key: u32| (key != u32::MAX).then_some((key & PLACE_BITS) as usize);
-        [line(unrevised.reduce_min()), line(uncovered.reduce_min())]
+        let ease = &self.ease;
+        // With a constant width the inner loop unrolls.
+        match self.lines.words {
+            1 => restrict(simd, table, 1, supports, marks, ease),
+            2 => restrict(simd, table, 2, supports, marks, ease),
+            3 => restrict(simd, table, 3, supports, marks, ease),
+            4 => restrict(simd, table, 4, supports, marks, ease),
+            words => restrict(simd, table, words, supports, marks, ease),
+        }
     }
 
-    /// The partner that distorts the distances to the first chosen pairs least.
+    /// The partner that distorts the distances to the first chosen pairs least, unclaimed if possible.
     #[inline(always)]
-    fn best_partner(&mut self, line: usize) -> u32 {
+    fn best_partner(&mut self, line: usize, claimed: &[Pair]) -> u32 {
         let Line { side, point } = self.lines.list[line];
         let (own, other) = (self.lines.spaces[side], self.lines.spaces[1 - side]);
         let guides = &self.chosen[..self.chosen.len().min(GUIDING_PAIRS)];
         let eccentricity = own.eccentricities[point as usize];
         let scale = eccentricity.recip();
-        let mut random =
-            self.random.as_mut().filter(|_| self.decisions.is_empty()).map(|r| r.fork());
         let (mut best, mut steps) = ((f64::INFINITY, ABSENT), 0);
         self.for_each_partner(
             line,
@@ -372,8 +438,8 @@ impl<'a> Search<'a> {
                 if partner == self.favourites[line] {
                     cost = -1.0;
                 }
-                if let Some(random) = &mut random {
-                    cost = random.f64();
+                if claimed.contains(&self.lines.list[line].with(partner)) {
+                    cost = f64::INFINITY;
                 }
                 if cost < best.0 || best.1 == ABSENT {
                     best = (cost, partner);
