@@ -16,6 +16,7 @@ import quitefastmst
 from scipy.spatial import distance
 
 import ultralink as ul
+from datasets import allele_profiles
 from race import Race
 
 METHODS = ("single", "complete", "average", "weighted", "ward", "centroid", "median")
@@ -131,6 +132,40 @@ def trees(seed):
         yield tree_race(method, "euclidean", "merge", 4000, 8, seed, threads=1)
 
 
+def beyond_the_peers(seed):
+    """What fastcluster lacks, against the nearest thing that it has."""
+
+    def alleles(n, seed):
+        return allele_profiles(n, 200, seed)
+
+    def starts_as_hamming(profiles, ours, theirs):
+        return same_first_height(None, ours, theirs * profiles.shape[1])
+
+    for n in 10, 1000, 3000:
+        for ties in "merge", "break":
+            yield sized(
+                f"hausdorff, euclidean, {ties}, {n:,} × 12",
+                partial(mixture, n, 12),
+                seed,
+                partial(ul.cluster, method="hausdorff", ties=ties),
+                same_first_height,
+                partial(fastcluster.linkage, method="average"),
+                "fastcluster, average",
+                is_small(n, 12),
+            )
+            for method in METHODS[:3] if n < 3000 else ():
+                yield sized(
+                    f"{method}, alleles, {ties}, {n:,} × 200",
+                    partial(alleles, n),
+                    seed,
+                    partial(ul.cluster, method=method, metric="alleles", ties=ties),
+                    starts_as_hamming,
+                    partial(fastcluster.linkage, method=method, metric="hamming"),
+                    "fastcluster, hamming",
+                    is_small(n, 1),
+                )
+
+
 def spanning_trees(seed):
     for n, d in (10, 4), (200, 2), (200, 8), (1000, 3), (1000, 40), (20_000, 4), (10_000, 30):
         yield sized(
@@ -158,6 +193,8 @@ def distances(seed):
                 "SciPy",
                 is_small(n, d),
                 target=target,
+                # The first touch of a large result can cost more than the distances in it.
+                seconds_per_side=0.08 if n > 1000 else 0.015,
             )
 
 
@@ -271,5 +308,6 @@ def whole_programs(seed):
 
 
 def races(seed):
-    for group in many_jobs, trees, spanning_trees, distances, ways_in, whole_programs:
+    groups = many_jobs, trees, beyond_the_peers, spanning_trees, distances, ways_in, whole_programs
+    for group in groups:
         yield from group(seed)

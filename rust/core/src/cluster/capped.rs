@@ -261,7 +261,8 @@ fn gather<T: bytemuck::Pod + Send>(
     job: &Job,
 ) -> Result<Buffer<T>> {
     let n = rows.len();
-    let mut entries = Buffer::zeroed(pair_count(n), &format!("the distance matrix of {n} rows"))?;
+    let mut entries =
+        Buffer::zeroed(pair_count(n), format_args!("the distance matrix of {n} rows"))?;
     parallel::for_each(condensed_rows(&mut entries, n), |(at, out)| {
         for (entry, &other) in out.iter_mut().zip(&rows[at + 1..]) {
             *entry = narrow(matrix.widened(rows[at] as usize, other as usize));

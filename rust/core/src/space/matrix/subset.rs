@@ -14,7 +14,8 @@ fn by_bands(
     job: &Job,
     fill: impl Fn(&mut [(usize, &mut [f64])]) + Sync,
 ) -> Result<Buffer<f64>> {
-    let mut distances = Buffer::zeroed(pair_count(n), &format!("the distance matrix of {n} rows"))?;
+    let mut distances =
+        Buffer::zeroed(pair_count(n), format_args!("the distance matrix of {n} rows"))?;
     let mut rows: Vec<_> = condensed_rows(&mut distances, n).collect();
     parallel::for_each(rows.chunks_mut(BAND), |band| {
         fill(band);
