@@ -48,7 +48,7 @@ def as_array(data: Any) -> Array:
     if index_of(data) is not None:
         # The same array as NumPy gets, without its slow search of a frame for other protocols.
         return cast(Array, data.to_numpy())
-    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):  # type: ignore[no-untyped-call]
+    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
         raise ValueError(f"{first_place(np.asarray(data.mask))} is masked")
     try:
         array = np.asarray(data)
