@@ -124,7 +124,7 @@ impl<E: Engine> Worker<'_, E> {
             let aim = self.distances.around(upper * (1.0 - self.stride)).0.max(lower);
             // When the shortest stride has failed, one small gain will not make it succeed.
             if self.stride < NEAR {
-                next_stride = self.spent + self.allowance.saturating_mul(E::TOP_SHARE / 4);
+                next_stride = self.spent + self.allowance.saturating_mul(E::STRIDE_PAUSE);
             }
             if self.stride < NEAR || aim >= top || self.spent < next_stride {
                 self.stride = NEAR;

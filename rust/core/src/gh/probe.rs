@@ -36,6 +36,8 @@ pub type Attempt<T> = std::result::Result<T, Halt>;
 pub trait Engine: Send + Sized {
     /// The allowances for a probe just below the upper bound (benches/suites/gh.py, trees).
     const TOP_SHARE: usize = 8;
+    /// The allowances spent on such probes before a stride that failed is tried again (the same).
+    const STRIDE_PAUSE: usize = 0;
 
     /// A witness within `probe.epsilon`, or `None` if it is proved that there is none.
     fn decide(&mut self, probe: &mut Probe) -> Attempt<Option<Witness>>;

@@ -8,7 +8,6 @@ mod board;
 mod coarse;
 mod extend;
 mod lines;
-mod restrict;
 mod search;
 mod square;
 
@@ -71,7 +70,8 @@ fn improve(bracket: Bracket, coarse: &Coarse, effort: Effort, job: &Job) -> Resu
 
 impl Engine for Search<'_> {
     /// Such probes resume each other, so none of it is lost (benches/suites/gh.py, graphs).
-    const TOP_SHARE: usize = 32;
+    const TOP_SHARE: usize = 16;
+    const STRIDE_PAUSE: usize = 8;
 
     fn decide(&mut self, probe: &mut Probe) -> Attempt<Option<Witness>> {
         while self.cover(probe)? {

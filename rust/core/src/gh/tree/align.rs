@@ -6,14 +6,24 @@
 
 use crate::Result;
 use crate::gh::Pair;
+use crate::gh::probe::Effort;
 use crate::runtime::{Buffer, Job};
+
+/// The clock is read after this many cells.
+const CELLS_PER_LOOK: usize = 1 << 16;
 
 const BOTH: u8 = 0;
 const ALONG_LONG: u8 = 1;
 const ALONG_SHORT: u8 = 2;
 
 /// Pairs of positions in two lists of gaps. `band` is the number of cells in a row, at least 3.
-pub fn align(gaps: [&[f64]; 2], band: usize, job: &Job) -> Result<Vec<Pair>> {
+/// `None` means that time ran out.
+pub fn align(
+    gaps: [&[f64]; 2],
+    band: usize,
+    effort: Effort,
+    job: &Job,
+) -> Result<Option<Vec<Pair>>> {
     let is_swapped = gaps[0].len() < gaps[1].len();
     let (long, short) = if is_swapped { (gaps[1], gaps[0]) } else { (gaps[0], gaps[1]) };
     let band = band.min(short.len());
@@ -24,8 +34,12 @@ pub fn align(gaps: [&[f64]; 2], band: usize, job: &Job) -> Result<Vec<Pair>> {
     // Costs are the bits of floats. A row has an unreachable cell at each end.
     let (mut above, mut costs) = (vec![u64::MAX; band + 2], vec![u64::MAX; band + 2]);
     above[0] = 0;
+    let rows_per_look = CELLS_PER_LOOK.div_ceil(band);
     for (row, (steps, gap)) in steps.chunks_exact_mut(band).zip(long).enumerate() {
         job.check()?;
+        if row % rows_per_look == 0 && effort.is_late() {
+            return Ok(None);
+        }
         let start = start_of(row);
         let earlier = &above[start - start_of(row.saturating_sub(1))..];
         let cells = steps.iter_mut().zip(&mut costs[1..]).zip(&short[start..]);
@@ -48,7 +62,7 @@ pub fn align(gaps: [&[f64]; 2], band: usize, job: &Job) -> Result<Vec<Pair>> {
     loop {
         path.push(if is_swapped { [column, row] } else { [row, column] }.map(|at| at as u32));
         if row + column == 0 {
-            return Ok(path);
+            return Ok(Some(path));
         }
         let step = steps[row * band + column - start_of(row)];
         row -= usize::from(step != ALONG_SHORT);

@@ -31,6 +31,8 @@ use crate::runtime::Job;
 
 /// The band of an alignment of the whole trees. One of their tops gets as many cells in all.
 const BAND: usize = 8;
+/// The least band when there is time. Wider gains little (benches/suites/gh.py, single linkage).
+const WIDE_BAND: usize = 64;
 
 /// `lower` is a known bound, and `hint` a correspondence that is worth trying.
 pub fn solve(
@@ -51,24 +53,32 @@ pub fn solve(
         return Ok(bracket);
     }
     let chains = trees.map(Chain::new);
-    let path = match pairing {
-        Pairing::Correspondence => align([&chains[0].gaps, &chains[1].gaps], BAND, job)?,
-        Pairing::Bijection => (0..chains[0].len() as u32).map(|at| [at, at]).collect(),
+    let gaps = chains.each_ref().map(|chain| &chain.gaps[..]);
+    let follow = |path: Vec<Pair>| {
+        let leaves_at = |at: Pair| [0, 1].map(|side| chains[side].leaves[at[side] as usize]);
+        let pairs: Vec<Pair> = path.into_iter().map(leaves_at).collect();
+        Witness { distortion: distortion(trees, &pairs), pairs }
     };
-    let leaves_at = |at: Pair| [0, 1].map(|side| chains[side].leaves[at[side] as usize]);
-    let pairs: Vec<Pair> = path.into_iter().map(leaves_at).collect();
-    bracket.offer(Witness { distortion: distortion(trees, &pairs), pairs });
+    let path = match pairing {
+        Pairing::Correspondence => align(gaps, BAND, Effort { deadline: None, ..effort }, job)?,
+        Pairing::Bijection => Some((0..chains[0].len() as u32).map(|at| [at, at]).collect()),
+    };
+    bracket.offer(follow(path.expect("the first alignment has no deadline")));
     job.check()?;
 
     let leaves = chains[0].len() + chains[1].len();
     let ladder = Ladder::new(chains.each_ref(), spaces.map(Space::heights), pairing);
     // A wider band can be afforded on a top, and loses nothing if the cut is low enough.
-    if !bracket.is_exact()
-        && !effort.is_late()
-        && let Some(tops) = ladder.partial_tops_below(lower.midpoint(bracket.upper))
-    {
-        let [a, b] = tops.gap_heights();
-        bracket.offer(tops.lift(&align([&a, &b], BAND * leaves / tops.len(), job)?));
+    if !bracket.is_exact() && !effort.is_late() && pairing == Pairing::Correspondence {
+        let witness = match ladder.partial_tops_below(lower.midpoint(bracket.upper)) {
+            Some(tops) => {
+                let [a, b] = tops.gap_heights();
+                let band = WIDE_BAND.max(BAND * leaves / tops.len());
+                align([&a, &b], band, effort, job)?.map(|path| tops.lift(&path))
+            }
+            None => align(gaps, WIDE_BAND, effort, job)?.map(follow),
+        };
+        witness.into_iter().for_each(|witness| bracket.offer(witness));
     }
     // Placing every node once takes quadratic time (benches/suites/gh.py, single-linkage trees).
     let allowance =

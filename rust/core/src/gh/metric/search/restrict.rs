@@ -4,7 +4,7 @@
 
 use fearless_simd::{f32x16, prelude::*, u32x16};
 
-use super::lines::{BLOCK, Vector};
+use crate::gh::metric::lines::{BLOCK, Vector};
 
 /// Lines with at most this many partners are kept arc consistent (benches/suites/gh.py, graphs).
 pub const FEW_PARTNERS: usize = 3;
