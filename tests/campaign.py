@@ -75,6 +75,10 @@ def lineages(rng, n):
     return profiles
 
 
+def fingerprints(rng, n):
+    return lineages(rng, n) % 2
+
+
 def cloud(rng, n):
     return rng.normal(size=(n, rng.choice([2, 8, 60])))
 
@@ -98,7 +102,18 @@ def hubs(rng, n):
     return squareform(rng.choice([np.add, np.maximum]).outer(radii, radii), checks=False)
 
 
-POINTS = [lattice, grid, decimals, copies, motifs, outliers, growing_gaps, lineages, cloud]
+POINTS = [
+    lattice,
+    grid,
+    decimals,
+    copies,
+    motifs,
+    outliers,
+    growing_gaps,
+    lineages,
+    fingerprints,
+    cloud,
+]
 DISTANCES = [few_values, infinities, hubs]
 
 
@@ -133,8 +148,10 @@ def make_case(seed, size):
     form = rng.choice(["square", "condensed"])
     if family in POINTS:
         points = family(rng, n)
-        metrics = ["euclidean", "sqeuclidean", "cityblock", "chebyshev"]
-        metric = "hamming" if family is lineages else str(rng.choice(metrics))
+        metrics = ["euclidean", "sqeuclidean", "cityblock", "chebyshev", "canberra"]
+        metric = {lineages: "hamming", fingerprints: "jaccard"}.get(
+            family, str(rng.choice(metrics))
+        )
         if rng.random() < 0.4:
             form, metric = "observations", "euclidean" if is_geometric else metric
     square = squareform(family(rng, n) if points is None else pdist(points, metric))
@@ -142,8 +159,8 @@ def make_case(seed, size):
     if form != "observations" and rng.random() < 0.4:
         is_counts = square.max() < 2**16 and (square == square.round()).all()
         square = square.astype(np.uint16 if is_counts and rng.integers(2) else np.float32)
-    if rng.random() < 0.15:
-        options["rtol"] = 0
+    if rng.random() < 0.3:
+        options["rtol"] = float(rng.choice([0, 0, 1.2345e-3, 0.031415]))
     if not is_geometric and n > 1 and rng.random() < 0.25:
         lengths = square[0][square[0] < np.inf]
         options["max_height"] = float(np.quantile(lengths, rng.choice([0.01, 0.1, 0.5]))) * 1.001

@@ -10,8 +10,6 @@ mod load;
 mod merge;
 mod rows;
 
-pub use rows::least_bytes;
-
 use super::linkage::{Body, Linkage};
 use super::select::Row;
 use super::sum::RowSum;
@@ -52,6 +50,11 @@ pub struct Table<'a> {
     plans: u32,
     planned: Vec<u32>,
     sum: RowSum,
+}
+
+/// What must be free for the table of `n` leaves.
+pub fn least_bytes(n: usize) -> usize {
+    Rows::likely_cells(n, 2 * batch(n), columns::capacity(n)).saturating_mul(size_of::<f64>())
 }
 
 impl<'a> Table<'a> {

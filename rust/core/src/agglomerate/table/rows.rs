@@ -33,9 +33,9 @@ pub struct Rows {
     slots: Vec<Option<Slot>>,
 }
 
-/// What the rows for `n` leaves typically take.
-pub fn least_bytes(n: usize) -> usize {
-    (BUDGET * (n as f64).powi(2) * size_of::<f64>() as f64) as usize
+/// A share of n² cells, and room for `cached` rows of leaves.
+fn cells(share: f64, n: usize, cached: usize, capacity: usize) -> usize {
+    (share * (n as f64).powi(2)) as usize + (cached + 40) * capacity
 }
 
 impl Rows {
@@ -43,13 +43,14 @@ impl Rows {
     pub fn new(n: usize, cached: usize, capacity: usize) -> Result<Self> {
         // The t-th row is made when at most n − t clusters live. Pairing off all the leaves takes
         // 0.4 n² cells; rows that a tie keeps beside their parents' add up to 0.15 n² for a moment.
-        let cells = |share: f64| (share * (n as f64).powi(2)) as usize + (cached + 40) * capacity;
-        Self::reserve(
-            n,
-            cells(BUDGET),
-            cells(0.56),
-            (BUDGET * (n as f64).powi(2)).max(1e5) as usize,
-        )
+        let most = cells(0.56, n, cached, capacity);
+        let budget = (BUDGET * (n as f64).powi(2)).max(1e5) as usize;
+        Self::reserve(n, Self::likely_cells(n, cached, capacity), most, budget)
+    }
+
+    /// What the rows for `n` leaves typically take.
+    pub fn likely_cells(n: usize, cached: usize, capacity: usize) -> usize {
+        cells(BUDGET, n, cached, capacity)
     }
 
     /// For `n` clusters that all have a row of `capacity` from the start, in order.
