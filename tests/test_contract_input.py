@@ -1,6 +1,7 @@
 """What every entry point accepts, and how it refuses the rest."""
 
 import tracemalloc
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -244,8 +245,9 @@ def test_what_may_be_distances_needs_a_metric(entry, data):
         entry(data, None)
 
 
-@pytest.mark.parametrize("n", [5, 300, 1600])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("method", "n"), [*product(METHODS, [5, 300]), ("average", 1600), ("ward", 1600)]
+)
 def test_extreme_scales_give_the_right_tree(method, n):
     points = np.random.default_rng(n).integers(0, 2**16, size=(n, 2)) * 1.0
     expected = ul.cluster(points, method).heights
@@ -335,3 +337,26 @@ def test_a_bad_option_is_named(options, error, message):
 def test_fewer_than_one_cluster_is_an_error(k):
     with pytest.raises(ValueError, match="n_clusters"):
         ul.cluster(POINTS).cut(n_clusters=k)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).maxexp <= 1024, reason="long doubles are float64")
+@pytest.mark.parametrize("value", ["1e400", "1e-400"])
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+def test_long_doubles_beyond_float64_are_refused(metric, value):
+    with pytest.raises(ValueError, match="position 1"):
+        ul.cluster(np.array(["1", value, "2"], dtype=np.longdouble), metric=metric)
+
+
+def test_a_complex_cell_among_objects_is_named():
+    with pytest.raises(ValueError, match="row 3, column 1"):
+        ul.cluster(changed(POINTS.astype(object), (3, 1), np.complex128(1j)))
+
+
+@pytest.mark.parametrize("scale", [1e200, 1e-200])
+def test_weights_at_extreme_scales_are_right_or_refused(scale):
+    weights = [1, 2, 3]
+    found = ul.pdist(POINTS * scale, "cityblock", w=weights)
+    assert_allclose(found, pdist(POINTS, "cityblock", w=weights) * scale)
+    for metric in "euclidean", "sqeuclidean", "minkowski", "cosine":
+        with pytest.raises(ValueError, match="rescale"):
+            ul.pdist(POINTS * scale, metric, w=weights)

@@ -95,14 +95,26 @@ def as_numbers(data: Any) -> Array:
         return _objects_as_floats(array)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"expected real numbers, not values of type {array.dtype}")
+    if array.itemsize > 8:
+        return _narrowed(array)
     return array if array.dtype.isnative else converted(array, array.dtype.newbyteorder("="))
+
+
+def _narrowed(array: Array) -> Array:
+    """Long doubles as float64, unless that would turn one into 0 or infinity."""
+    with np.errstate(over="ignore", under="ignore"):
+        floats = converted(array, np.float64)
+    lost = ((floats == 0) | np.isinf(floats)) & (floats != array)
+    if lost.any():
+        raise ValueError(f"{first_place(lost)} holds {array[lost][0]!s}, beyond float64's range")
+    return floats
 
 
 def _objects_as_floats(array: Array) -> Array:
     floats = np.empty(array.shape)
     for index, value in np.ndenumerate(array):
         try:
-            if isinstance(value, str | bytes):
+            if isinstance(value, str | bytes | np.complexfloating):
                 raise TypeError
             floats[index] = number = float(value)
         except (TypeError, OverflowError):

@@ -25,6 +25,8 @@ SCIPY_METRICS = (
 )
 # Negatives this small beside the largest distance, as from 1 − cos, are rounding and read as 0.
 _ROUNDING = 64 * np.finfo(np.float64).eps
+_WITHOUT_POWERS = ("cityblock", "chebyshev", "braycurtis", "canberra", "hamming", "jaccard", "dice")
+_SAFE_DECADES = 270
 # SciPy does not answer Ctrl-C, so it gets about this many terms, or one row, at a time.
 _TERMS_AT_ONCE = 4_000_000
 
@@ -40,6 +42,8 @@ def distances_by_scipy(
     if len(starts) == 2:
         return np.zeros(n * (n - 1) // 2)
     values = as_float64(table)[rows]
+    if "w" in options and not callable(metric):
+        _refuse_extremes(values, 1.0 if metric in _WITHOUT_POWERS else options.get("p") or 2.0)
     with needs_extra("scipy", f"{feature} with weights" if "w" in options else feature):
         from scipy.spatial import distance
 
@@ -68,6 +72,17 @@ def distances_by_scipy(
             error.rows = pair  # type: ignore[attr-defined]
             raise error
     return distances
+
+
+def _refuse_extremes(values: Array, power: float) -> None:
+    """SciPy takes powers of differences without scaling, so they would become 0 or infinity."""
+    with np.errstate(over="ignore"):
+        spread = float(np.ptp(values, axis=0).max())
+    if spread and 1 < power < np.inf and abs(np.log10(spread)) * power > _SAFE_DECADES:
+        raise ValueError(
+            f"with weights, differences of {spread:.3g} are beyond the range of float64: "
+            "rescale the observations"
+        )
 
 
 def _with_estimates(values: Array, metric: str, options: Mapping[str, Any]) -> Mapping[str, Any]:
