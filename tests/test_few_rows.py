@@ -15,7 +15,7 @@ SIZES = [2, 3, 7, 8, 9, 15, 16, 17, 33, 63, 64, 65, 113, 127, 128]
 def test_every_size_gives_scipys_matrix(method):
     rng = np.random.default_rng(FOLDING.index(method))
     # Shuffled, so that each job finds in its scratch space what a larger or smaller one left.
-    for n in rng.permutation(np.arange(2, 132)):
+    for n in rng.permutation([*range(2, 132), 300, 500]):
         points = rng.normal(size=(n, rng.choice([1, 3, 40]))) * 10.0 ** rng.integers(-30, 30)
         expected = hierarchy.linkage(points, method)
         for data in points, ul.pdist(points):

@@ -34,6 +34,7 @@ brief = partial(Race, target=1, seconds_per_side=0.015)
 def sized(name, make, seed, ours, agree, peer, peer_name, repeats, **limits):
     """A race on `make(seed)`, or if it `repeats`, on many such inputs in turn."""
     if not repeats:
+        limits = {"seconds_per_side": 0.03, **limits}
         return brief(name, partial(make, seed), ours, agree, peer, peer_name, **limits)
     return brief(
         f"{name}, {CALLS} calls",
@@ -194,7 +195,7 @@ def distances(seed):
                 is_small(n, d),
                 target=target,
                 # The first touch of a large result can cost more than the distances in it.
-                seconds_per_side=0.08 if n > 1000 else 0.015,
+                seconds_per_side=0.08 if n > 1000 else 0.02,
             )
 
 

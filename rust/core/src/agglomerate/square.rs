@@ -169,36 +169,48 @@ impl Square {
             let mut least = least_key(simd, &keys);
             while least < NO_KEY {
                 let a = key_seat(least);
-                let b = nearest[a].seat;
-                if self.nodes[b] != nearest[a].node {
-                    if rescans == 0 {
+                let mut suspect = a;
+                if self.is_current(nearest[a]) {
+                    let b = nearest[a].seat;
+                    let value = self.linkage.value(simd, self.row(a)[b], self.body(a), self.body(b));
+                    let next_of_b = if nearest[b].node == self.nodes[a] { nearest[b].runner_up } else { key_value(keys[b]) };
+                    let own_keys = (keys[a], keys[b]);
+                    (keys[a], keys[b]) = (NO_KEY, NO_KEY);
+                    least = least_key(simd, &keys);
+                    let next = nearest[a].runner_up.min(next_of_b).min(key_value(least));
+                    let (height, limit) = (self.linkage.height(value), tolerance.limit(value));
+                    if next > limit && height <= ceiling {
+                        merges.join([self.nodes[a], self.nodes[b]], height);
+                        if self.taken.len() == 2 {
+                            return true;
+                        }
+                        self.merge_pair(a, b);
+                        (keys[a], nearest[a]) = self.scan(simd, a, 0);
+                        least = least.min(keys[a]);
+                        continue;
+                    }
+                    // The rival may be an old key for this very value, which complete linkage hands on.
+                    (keys[a], keys[b]) = own_keys;
+                    suspect = if next_of_b <= limit { b } else { key_seat(least) };
+                    if keys.get(suspect).is_none_or(|&key| key_value(key) > limit || key == NO_KEY) || self.is_current(nearest[suspect]) {
                         return false;
                     }
-                    rescans -= 1;
-                    (keys[a], nearest[a]) = self.scan(simd, a, if self.is_leaf(a) { a + 1 } else { 0 });
-                    least = least_key(simd, &keys);
-                    continue;
                 }
-                let value = self.linkage.value(simd, self.row(a)[b], self.body(a), self.body(b));
-                let next_of_b = if nearest[b].node == self.nodes[a] { nearest[b].runner_up } else { key_value(keys[b]) };
-                (keys[a], keys[b]) = (NO_KEY, NO_KEY);
-                least = least_key(simd, &keys);
-                let next = nearest[a].runner_up.min(next_of_b).min(key_value(least));
-                let height = self.linkage.height(value);
-                if next <= tolerance.limit(value) || height > ceiling {
+                if rescans == 0 {
                     return false;
                 }
-                merges.join([self.nodes[a], self.nodes[b]], height);
-                if self.taken.len() == 2 {
-                    return true;
-                }
-                self.merge_pair(a, b);
-                (keys[a], nearest[a]) = self.scan(simd, a, 0);
-                least = least.min(keys[a]);
+                rescans -= 1;
+                (keys[suspect], nearest[suspect]) = self.scan(simd, suspect, if self.is_leaf(suspect) { suspect + 1 } else { 0 });
+                least = least_key(simd, &keys);
             }
             // The engine would find only a value too large for a key.
             self.n == 1
         })
+    }
+
+    #[inline(always)]
+    fn is_current(&self, nearest: Nearest) -> bool {
+        self.nodes[nearest.seat] == nearest.node
     }
 
     #[inline(always)]
