@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _input, _observations, _sparse
-from ._core import points, scale
+from ._core import points, steps
 from ._input import Array
 from ._observations import MetricLike
 from ._scipy_metrics import SCIPY_METRICS
@@ -63,7 +63,7 @@ def space_of(rows: Any, metric: MetricLike, options: Mapping[str, Any]) -> Any:
 def keys_of(rows: Any, metric: MetricLike, options: Mapping[str, Any], threads: int | None) -> Keys:
     """Each row's key among these rows."""
     if _input.is_sparse(rows):
-        order, starts = scale.content_order(space_of(rows, metric, options), threads)
+        order, starts = steps.content_order(space_of(rows, metric, options), threads)
     else:
         order, starts = points.content_order(as_rows(rows, metric or "euclidean", options))
     keys = np.empty_like(order)

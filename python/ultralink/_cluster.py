@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from . import _input, _labels, _mapped, _observations, _sparse
+from . import _input, _labels, _mapped
 from ._core import cluster as _core
 from ._core.points import Metric
 from ._dendrogram import Dendrogram
 from ._observations import MetricLike
 from ._progress import progress_bar
+from ._space import Prepared, prepare
 
-_RTOL = 1e-10
-_FLOAT32_RTOL = 1e-6
 _STREAMED = ("single", "precomputed", "merge")
 _WAYS_ROUND = (
     "Ways round: max_height= builds only the tree below a height, and a lower one takes less "
@@ -26,8 +24,6 @@ _WAYS_ROUND = (
     "numpy.memmap for single linkage; ultralink.extend adds rows to a single-linkage tree; and "
     "ultralink.dask.cluster spreads the work over several machines"
 )
-
-_Job = tuple[Any, float, _labels.Labels | None, _labels.Ranks | None]
 
 
 def cluster(
@@ -84,13 +80,18 @@ def cluster(
         At once, if the job cannot fit.
     """
     if type(data) is np.memmap and (method, metric, ties) == _STREAMED and not metric_options:
-        request = (method, ties, _default_rtol(data.dtype) if rtol is None else rtol, max_height)
+        request = (
+            method,
+            ties,
+            _input.default_rtol(data.dtype) if rtol is None else rtol,
+            max_height,
+        )
         labels = None if labels is None else _labels.as_array(labels)
         tree = _mapped.single_linkage(data, request, labels, threads, progress)
         if tree is not None:
             return tree
     try:
-        space, rtol, labels, ranks = _prepare(data, metric, metric_options, labels, rtol, True)
+        space, rtol, labels, ranks = prepare(data, metric, metric_options, labels, rtol, True)
         request = (method, ties, rtol, max_height)
         if not progress:
             return Dendrogram._wrap(_core.one(space, request, ranks, threads, None), labels)
@@ -125,10 +126,10 @@ def cluster_many(
     datasets = list(datasets)
     if labels is not None and len(labels) != len(datasets):
         raise ValueError(f"labels needs one entry per job: {len(datasets)}, not {len(labels)}")
-    jobs: list[_Job] = []
+    jobs: list[Prepared] = []
     try:
         for data, given in zip(datasets, repeat(None) if labels is None else labels, strict=False):
-            jobs.append(_prepare(data, metric, metric_options, given, rtol, True))
+            jobs.append(prepare(data, metric, metric_options, given, rtol, True))
             if is_stack and len(jobs) == 1 and (others := _alike(jobs[0], datasets)):
                 jobs = others
                 break
@@ -137,7 +138,7 @@ def cluster_many(
         raise
     try:
         with progress_bar(progress) as report:
-            request = (method, ties, _RTOL if rtol is None else rtol, max_height)
+            request = (method, ties, _input.RTOL if rtol is None else rtol, max_height)
             trees = _core.many(jobs, request, threads, report)
     except MemoryError as error:
         raise MemoryError(f"{error}. {_WAYS_ROUND}") from None
@@ -151,7 +152,7 @@ def _is_uniform(datasets: Any, metric: MetricLike) -> bool:
     return datasets.flags.aligned and (metric is not None or len(set(datasets.shape[1:])) == 2)
 
 
-def _alike(first: _Job, stack: list[Any]) -> list[_Job]:
+def _alike(first: Prepared, stack: list[Any]) -> list[Prepared]:
     """The jobs of a uniform stack, if the first was ready as it stood; else none."""
     space, rtol = first[:2]
     if space is stack[0]:
@@ -159,40 +160,3 @@ def _alike(first: _Job, stack: list[Any]) -> list[_Job]:
     if isinstance(space, tuple) and space[0] is stack[0] and isinstance(space[1], Metric):
         return [((data, space[1]), rtol, None, None) for data in stack]
     return []
-
-
-def _default_rtol(dtype: np.dtype[Any]) -> float:
-    """For distances of this type."""
-    return _FLOAT32_RTOL if dtype.type is np.float32 else _RTOL
-
-
-def _prepare(
-    data: Any,
-    metric: MetricLike,
-    options: dict[str, Any],
-    labels: Any,
-    rtol: float | None,
-    takes_sparse: bool = False,
-) -> _Job:
-    """What the core takes for the data, the tolerance, and the labels with their ranks."""
-    if type(data) is not np.ndarray and takes_sparse and _input.is_sparse(data):
-        space: Any = _sparse.prepare(data, metric, options)
-        if rtol is None:
-            rtol = _default_rtol(data.dtype) if metric == "precomputed" else _RTOL
-        labels, ranks = _labels.prepare(labels, data.shape[0])
-        return space, rtol, labels, ranks
-    if isinstance(metric, str) and metric == "precomputed":
-        if options:
-            raise TypeError(f"precomputed distances take no option {next(iter(options))!r}")
-        space = _input.as_distances(data)
-        default_rtol = _FLOAT32_RTOL if space.dtype.type is np.float32 else _RTOL
-    else:
-        space, default_rtol = _observations.prepare(data, metric, options), _RTOL
-    if labels is None and type(data) is not np.ndarray:
-        labels = _input.index_of(data)
-    ranks = None
-    if labels is not None:
-        rows = space[0] if isinstance(space, tuple) else space
-        n = math.isqrt(2 * len(rows)) + 1 if rows.ndim == 1 else len(rows)
-        labels, ranks = _labels.prepare(labels, n)
-    return space, default_rtol if rtol is None else rtol, labels, ranks

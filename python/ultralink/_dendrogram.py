@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
-_DEFAULT_RTOL = 1e-10
-_FLOAT32_RTOL = 1e-6
 _assign = object.__setattr__
 
 
@@ -276,7 +274,7 @@ class Dendrogram:
 
     @classmethod
     def from_linkage(
-        cls, Z: ArrayLike, *, labels: Any = None, ties: str = "merge", rtol: float = _DEFAULT_RTOL
+        cls, Z: ArrayLike, *, labels: Any = None, ties: str = "merge", rtol: float = _input.RTOL
     ) -> Self:
         """Check and import a SciPy linkage matrix.
 
@@ -316,7 +314,7 @@ class Dendrogram:
         n = math.isqrt(2 * len(distances)) + 1 if distances.ndim == 1 else len(distances)
         labels, ranks = _labels.prepare(_input.index_of(u) if labels is None else labels, n)
         if rtol is None:
-            rtol = _FLOAT32_RTOL if distances.dtype == np.float32 else _DEFAULT_RTOL
+            rtol = _input.default_rtol(distances.dtype)
         try:
             return cls._wrap(_core.from_ultrametric(distances, rtol, ranks), labels)
         except ValueError as error:

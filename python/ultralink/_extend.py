@@ -15,7 +15,7 @@ from . import _blocks, _input, _labels
 from ._blocks import EDGE, Forest, Keys, Request
 from ._cluster import cluster
 from ._core import cluster as _cluster_core
-from ._core import scale as _core
+from ._core import steps as _core
 from ._dendrogram import Dendrogram
 from ._extras import needs_extra
 from ._input import Array

@@ -11,10 +11,17 @@ from ._core.tree import require_memory
 
 Array = NDArray[Any]
 
+RTOL = 1e-10
+_FLOAT32_RTOL = 1e-6
 _READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32), np.dtype(np.uint16))
 _LARGEST_EXACT_INTEGER = 2**53
 # NumPy does not answer Ctrl-C, so it gets about this many cells at a time.
 _CELLS_AT_ONCE = 1 << 20
+
+
+def default_rtol(dtype: np.dtype[Any]) -> float:
+    """The tie tolerance for distances of this type."""
+    return _FLOAT32_RTOL if dtype.type is np.float32 else RTOL
 
 
 def is_sparse(data: object) -> bool:

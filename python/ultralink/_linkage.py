@@ -16,11 +16,10 @@ from ._alleles import as_cells
 from ._core import cluster as _cluster
 from ._core import points as _points
 from ._core import tree as _tree
-from ._input import Array
+from ._input import RTOL, Array
 
 Metric = str | Callable[..., float]
 
-RTOL = 1e-10
 """For every dtype, because SciPy and scikit-learn work on a float64 copy."""
 GEOMETRIC = ("ward", "centroid", "median")
 METHODS = ("single", "complete", "average", "weighted", *GEOMETRIC, "hausdorff")

@@ -13,7 +13,7 @@ import numpy as np
 
 from . import _input, _labels
 from ._blocks import EDGE, Forest, Request
-from ._core import scale as _core
+from ._core import steps as _core
 from ._dendrogram import Dendrogram
 from ._input import Array
 from ._progress import Report, progress_bar

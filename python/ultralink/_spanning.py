@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _input
-from ._cluster import _prepare
 from ._core import spanning as _core
 from ._observations import MetricLike
 from ._progress import progress_bar
+from ._space import prepare
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,7 +79,7 @@ def spanning_tree(
     ValueError, TypeError
         For bad input, naming the cause and its place.
     """
-    space, rtol, labels, ranks = _prepare(data, metric, metric_options, labels, rtol, True)
+    space, rtol, labels, ranks = prepare(data, metric, metric_options, labels, rtol, True)
     try:
         with progress_bar(progress) as report:
             n_points, edges, lengths = _core.forest(space, rtol, ranks, threads, report)

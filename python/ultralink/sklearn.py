@@ -134,7 +134,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
 
     def _count_clusters(self) -> int:
         if self.distance_threshold is not None:
-            lowest_tie = float(self.distance_threshold) / (1 + _linkage.RTOL)
+            lowest_tie = float(self.distance_threshold) / (1 + _input.RTOL)
             return self.n_leaves_ - int(self.distances_.searchsorted(lowest_tie))
         if self.ties == "break" and self.n_clusters is not None:
             return int(self.n_clusters)

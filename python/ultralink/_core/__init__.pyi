@@ -1,5 +1,5 @@
-from . import cluster, gh, points, scale, spanning, theory, tree
+from . import cluster, gh, points, spanning, steps, theory, tree
 
-__all__ = ["VERSION", "cluster", "gh", "points", "scale", "spanning", "theory", "tree"]
+__all__ = ["VERSION", "cluster", "gh", "points", "spanning", "steps", "theory", "tree"]
 
 VERSION: str

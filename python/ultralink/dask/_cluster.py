@@ -19,7 +19,7 @@ import numpy as np
 
 from .. import _blocks, _cluster, _input, _labels, _observations
 from .._blocks import Keys
-from .._core import scale as _core
+from .._core import steps as _core
 from .._dendrogram import Dendrogram
 from .._observations import MetricLike
 from ._session import Session, reduced, task
@@ -73,7 +73,7 @@ def cluster(
     """
     session = Session(client, progress)
     is_lazy, is_matrix = isinstance(data, dask.array.Array), metric == "precomputed"
-    default_rtol = _cluster._default_rtol(data.dtype) if is_lazy and is_matrix else _cluster._RTOL
+    default_rtol = _input.default_rtol(data.dtype) if is_lazy and is_matrix else _input.RTOL
     request = (method, ties, default_rtol if rtol is None else rtol, max_height)
     _core.check(request, threads)
     if method != "single" and max_height in (None, math.inf):

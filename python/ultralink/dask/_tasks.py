@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _blocks, _input
 from .._blocks import Forest, Keys, Request
-from .._core import scale as _core
+from .._core import steps as _core
 from .._input import Array
 from .._observations import MetricLike
 

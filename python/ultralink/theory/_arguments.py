@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from .. import _cluster, _input, _labels
+from .. import _input, _labels, _space
 from .._dendrogram import Dendrogram
 from .._observations import MetricLike
 
@@ -35,7 +35,7 @@ def prepared(
     """Convert as `ultralink.cluster` does. Errors that name rows get their labels."""
     if _input.is_sparse(data):
         raise TypeError("this needs every distance, so it cannot take a sparse array")
-    ready = Data(*_cluster._prepare(data, metric, options, labels, rtol))
+    ready = Data(*_space.prepare(data, metric, options, labels, rtol))
     try:
         yield ready
     except ValueError as error:

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _input, _labels, _observations
-from .._cluster import _RTOL, cluster
+from .._cluster import cluster
 from .._core import theory as _core
 from .._dendrogram import Dendrogram
+from .._input import RTOL
 from .._observations import MetricLike
 from ._arguments import is_metric
 
@@ -134,7 +135,7 @@ def limit_tree(
     pieces: Any,
     metric: MetricLike = None,
     *,
-    rtol: float = _RTOL,
+    rtol: float = RTOL,
     threads: int | None = None,
     **metric_options: Any,
 ) -> Dendrogram:
@@ -184,7 +185,7 @@ def limit_bound(
     """
     _require_metric(metric, metric_options)
     radius = hausdorff_distance(sample, support, metric, threads=threads, **metric_options)
-    limit, mesh = _limit(support, pieces, metric, _RTOL, threads, metric_options)
+    limit, mesh = _limit(support, pieces, metric, RTOL, threads, metric_options)
     gap = float(limit.heights[limit.n_leaves]) if limit.n_leaves > 1 else math.inf
     return LimitBound(limit, radius, gap, mesh)
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from .. import _input, _labels
-from .._cluster import _FLOAT32_RTOL, _RTOL
 from .._core import theory as _core
 from .._dendrogram import Dendrogram, Floats
 
@@ -86,7 +85,7 @@ def _cluster(
         )
         _check(lengths, np.arange(n) * (n + 1), network.dtype, lambda at: divmod(at, n))
     if rtol is None:
-        rtol = _FLOAT32_RTOL if network.dtype == np.float32 else _RTOL
+        rtol = _input.default_rtol(network.dtype)
     tree = _core.cluster_network(lengths, ends, is_reciprocal, rtol, ranks, threads)
     return Dendrogram._wrap(tree, labels)
 

@@ -3,10 +3,11 @@
 mod call;
 mod cluster;
 mod gh;
+mod input;
 mod matrix;
 mod points;
-mod scale;
 mod spanning;
+mod steps;
 mod theory;
 mod tree;
 
@@ -21,7 +22,7 @@ fn _core(core: &Bound<'_, PyModule>) -> PyResult<()> {
         ("cluster", cluster::register),
         ("gh", gh::register),
         ("points", points::register),
-        ("scale", scale::register),
+        ("steps", steps::register),
         ("spanning", spanning::register),
         ("theory", theory::register),
         ("tree", tree::register),

@@ -10,7 +10,7 @@ use ultralink_core::space::matrix::{Entries, Layout, Matrix, pair_count};
 use ultralink_core::space::points::{self, Options, Order, Points, RealMetric, Table, Values};
 
 use crate::call::{Call, raise};
-use crate::cluster::Input;
+use crate::input::Input;
 use crate::matrix::cells;
 
 /// A built-in metric with its options.

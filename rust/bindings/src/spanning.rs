@@ -6,7 +6,7 @@ use ultralink_core::cluster::spanning;
 use ultralink_core::ties::Tolerance;
 
 use crate::call::{Call, raise};
-use crate::cluster::{Input, LabelRanks};
+use crate::input::{Input, LabelRanks};
 
 /// The number of points, the ends of each edge, and its length.
 type Forest<'py> = (usize, Bound<'py, PyArray2<i64>>, Bound<'py, PyArray1<f64>>);

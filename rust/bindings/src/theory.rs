@@ -3,11 +3,9 @@
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use ultralink_core::Result;
 use ultralink_core::dendrogram::{Dendrogram, Origin};
-use ultralink_core::runtime::{Job, memory};
+use ultralink_core::runtime::memory;
 use ultralink_core::settings::{Method, Settings, choose};
-use ultralink_core::space::Distances;
 use ultralink_core::theory::network::{self, Link, Network};
 use ultralink_core::theory::support::{Change, Trials};
 use ultralink_core::theory::triples::{self, Triple};
@@ -15,7 +13,7 @@ use ultralink_core::theory::{self, hausdorff, landmarks, limit, spread};
 use ultralink_core::ties::Tolerance;
 
 use crate::call::{Call, raise};
-use crate::cluster::{Input, LabelRanks};
+use crate::input::{Input, LabelRanks};
 use crate::matrix::MatrixArray;
 use crate::points::Observations;
 use crate::tree::Tree;
@@ -34,22 +32,6 @@ fn settings_of(tree: &Dendrogram) -> PyResult<Settings> {
     let &Origin { method, ties, tolerance, max_height, .. } = tree.origin();
     let imported = || PyValueError::new_err("this tree was imported, so its linkage is not known");
     Ok(Settings { method: method.ok_or_else(imported)?, ties, tolerance, max_height })
-}
-
-impl Input<'_> {
-    /// Validates the data and runs `work`, which costs about as much as `times` clusterings.
-    pub fn measure<T: Send>(
-        &self,
-        py: Python<'_>,
-        call: &Call,
-        times: usize,
-        work: impl FnOnce(Distances, &Job) -> Result<T> + Send,
-    ) -> PyResult<T> {
-        let input = self.unchecked()?;
-        call.run(py, input.steps().saturating_add(1000).saturating_mul(times), |job| {
-            input.with(job, |space| space.with_distances(|distances| work(distances, job)))
-        })
-    }
 }
 
 /// Each internal node's support, and each trial's movement.

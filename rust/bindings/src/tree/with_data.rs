@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use super::arrays::{Array, widened};
 use super::{Level, Tree};
 use crate::call::Call;
-use crate::cluster::Input;
+use crate::input::Input;
 use crate::matrix::MatrixArray;
 
 #[pyfunction]

@@ -23,6 +23,8 @@ const WORTH_KEEPING: usize = 3;
 const KEPT_SHARE: usize = 12;
 /// One sweep reads the rows of this share of the points: they should stay in the last cache.
 const BATCH_SHARE: usize = 64;
+/// But never fewer than fill this many cells, so that a small matrix is read about once.
+const CACHED_CELLS: usize = 1 << 21;
 const NOT_READ: usize = usize::MAX;
 
 struct Cluster {
@@ -87,8 +89,9 @@ impl<'a> Hausdorff<'a> {
         let n = matrix.n_points();
         let all_points: Vec<u32> = (0..n as u32).collect();
         let purpose = "the table of merged clusters";
+        let batch = (n / BATCH_SHARE).max((CACHED_CELLS / n).min(n)).max(2 * LARGE);
         let slots = (n + (LARGE - WORTH_KEEPING) * (n / KEPT_SHARE)) / LARGE;
-        let (stored, cached) = (slots * 2 * n, (n / BATCH_SHARE).max(4 * LARGE) * n);
+        let (stored, cached) = (slots * 2 * n, batch * n);
         memory::require((stored + cached).saturating_mul(size_of::<f64>()), purpose)?;
         Ok(Self {
             store: Buffer::reserved(stored, purpose)?,
@@ -188,7 +191,7 @@ impl<'a> Hausdorff<'a> {
         let mut clusters = needed.to_vec();
         likely(batch, &mut clusters);
         let mut kept = rustc_hash::FxHashSet::default();
-        let mut points = small_points(&clusters);
+        let mut points = if batch >= n { self.all_points.clone() } else { small_points(&clusters) };
         points.retain(|&point| kept.len() < batch && kept.insert(point));
         let mut is_taken = vec![false; batch];
         for (point, start) in (0..).zip(&mut self.cached).filter(|(_, start)| **start != NOT_READ) {

@@ -15,7 +15,7 @@ use crate::Result;
 use crate::dendrogram::Dendrogram;
 use crate::runtime::Job;
 use crate::settings::{Method, Settings, Ties};
-pub use crate::space::Space;
+use crate::space::Space;
 use crate::space::points::Order;
 use crate::space::sparse::SparseMetric;
 use crate::ties::Tolerance;

@@ -1,4 +1,4 @@
-//! `ultralink._core.scale`: the steps of a clustering, for callers that hold only some rows at a time.
+//! `ultralink._core.steps`: the steps of a clustering, for callers that hold only some rows at a time.
 //!
 //! Forests travel as arrays of two words an edge, and their ends are the rows' keys.
 
@@ -11,16 +11,18 @@ use ultralink_core::agglomerate::Groups;
 use ultralink_core::cluster::bands::Band;
 use ultralink_core::cluster::capped::{Components, Source};
 use ultralink_core::cluster::keys::{Keyed, from_words, to_words};
-use ultralink_core::cluster::{Space, edge_tolerance, pieces, reach};
+use ultralink_core::cluster::{edge_tolerance, pieces, reach};
 use ultralink_core::merges::Merges;
 use ultralink_core::runtime::{Job, memory};
 use ultralink_core::single::{self, forest::Edge};
+use ultralink_core::space::Space;
 use ultralink_core::space::graph::keep_least;
 use ultralink_core::space::points::Order;
 use ultralink_core::{Error, Result};
 
 use crate::call::Call;
-use crate::cluster::{Input, LabelRanks, Request, Unchecked};
+use crate::cluster::Request;
+use crate::input::{Input, LabelRanks, Unchecked};
 use crate::tree::Tree;
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
