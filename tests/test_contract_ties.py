@@ -13,7 +13,7 @@ from spaces import small_matrices
 
 
 @pytest.mark.parametrize(
-    ("size", "seeds"), [("tiny", range(200)), ("small", range(100)), ("large", [0, 2])]
+    ("size", "seeds"), [("tiny", range(200)), ("small", range(100)), ("large", range(3))]
 )
 def test_some_cases_of_the_campaign(size, seeds):
     for seed in seeds:

@@ -14,6 +14,8 @@ use crate::{Result, vectorized, with_entries};
 
 /// A lookup costs about as much as streaming this many entries.
 const LOOKUP_COST: usize = 24;
+/// The most distances of sorted profiles that one split keeps.
+const KEPT_DISTANCES: usize = 1 << 21;
 /// Adding this to a number below it rounds that to an integer, which is then in the low bits.
 const INTEGER_SHIFT: f64 = (1_u64 << 52) as f64;
 
@@ -189,13 +191,24 @@ impl Refinement<'_> {
                 classes.push(runs.concat());
                 continue;
             };
+            // A wide tolerance peels off few runs at each place, so one sort must serve many places.
+            let end = self.changed.len().min(place + (KEPT_DISTANCES / runs.len()).max(1));
             let mut keyed = parallel::map(runs, |run| {
-                self.job.check().map(|()| (self.profile(run[0])[place], run))
+                self.job.check().map(|()| (self.profile(run[0])[place..end].to_vec(), run))
             })?;
-            keyed.sort_unstable_by_key(|(distance, _)| distance.to_bits());
-            for part in keyed.chunk_by(|a, b| b.0 <= self.tolerance.limit(a.0)).rev() {
-                pending.push((part.iter().map(|&(_, run)| run).collect(), place + 1));
+            let mut parts = vec![(&mut keyed[..], 0)];
+            let mut finished = Vec::new();
+            while let Some((part, at)) = parts.pop() {
+                self.job.check()?;
+                if part.len() == 1 || place + at == end {
+                    finished.push((part.iter().map(|&(_, run)| run).collect(), end));
+                    continue;
+                }
+                part.sort_unstable_by_key(|(distances, _)| distances[at].to_bits());
+                let tied = part.chunk_by_mut(|a, b| b.0[at] <= self.tolerance.limit(a.0[at]));
+                parts.extend(tied.rev().map(|part| (part, at + 1)));
             }
+            pending.extend(finished.into_iter().rev());
         }
         Ok(())
     }
