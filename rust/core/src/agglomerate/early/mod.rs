@@ -22,9 +22,12 @@ use crate::space::matrix::Matrix;
 use crate::ties::{Ranks, Tolerance};
 use parts::Parts;
 
-/// With more of the points left than this, contracting costs more than it saves (the `matrix`
-/// benchmarks), and would take more memory than the input.
-const MOST_LEFT: f64 = 0.6;
+/// With more of the points left, their square would take more memory than the input. Groups that
+/// tie need rows beside it.
+const MOST_LEFT: f64 = 0.67;
+const MOST_LEFT_WITH_TIES: f64 = 0.6;
+/// About the most that twice the neighbours take off that share (the `matrix` benchmarks).
+const LONGER_LISTS_GAIN: f64 = 0.075;
 /// Under a wider tolerance, which values tie would often depend on merges made elsewhere.
 const WIDEST_RTOL: f64 = 1e-5;
 
@@ -43,12 +46,10 @@ pub fn merges(
     {
         return Ok(None);
     }
-    let mut parts = Parts::new(matrix, linkage, neighbours::of(matrix, job)?);
-    rounds::merge_certain(&mut parts, settings, ranks, job)?;
-    let left = parts.live();
-    if left.len() as f64 > MOST_LEFT * matrix.n_points() as f64 {
+    let Some(parts) = certain_parts(matrix, linkage, settings, ranks, job)? else {
         return Ok(None);
-    }
+    };
+    let left = parts.live();
     let bodies: Vec<_> = left.iter().map(|&node| parts.get(node).body).collect();
     let sizes = left.iter().map(|&node| parts.get(node).size).collect();
     let mut table = Table::of_totals(matrix, linkage, &bodies, sizes, |cells, stride| {
@@ -74,6 +75,29 @@ pub fn merges(
         merges = merges.reordered(&turns(&merges, settings.tolerance, ranks)?);
     }
     Ok(Some(merges))
+}
+
+/// The clusters after the certain merges, if they are few enough. Longer lists of neighbours certify
+/// more merges, but in few dimensions they cost more than that saves.
+fn certain_parts<'a>(
+    matrix: &'a Matrix<'a>,
+    linkage: Linkage,
+    settings: &Settings,
+    ranks: &mut dyn FnMut() -> Result<Ranks>,
+    job: &Job,
+) -> Result<Option<Parts<'a>>> {
+    for list in [neighbours::of::<2>, neighbours::of::<4>] {
+        let mut parts = Parts::new(matrix, linkage, list(matrix, job)?);
+        let has_ties = rounds::merge_certain(&mut parts, settings, ranks, job)?;
+        let left = parts.live().len() as f64 / matrix.n_points() as f64;
+        let most_left = if has_ties { MOST_LEFT_WITH_TIES } else { MOST_LEFT };
+        if left <= most_left {
+            return Ok(Some(parts));
+        } else if left > most_left + LONGER_LISTS_GAIN {
+            break;
+        }
+    }
+    Ok(None)
 }
 
 /// Whether three or more clusters merge at once, up to `height`. Copies, at 0, do no harm.

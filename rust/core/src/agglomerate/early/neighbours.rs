@@ -12,46 +12,65 @@ const POINT: u64 = (1 << 24) - 1;
 /// Rows that one thread takes at a time.
 const RUN: usize = 16;
 
-/// The least keys, in ascending order.
+/// The points nearest to each point.
+pub struct Neighbourhoods {
+    /// The same number for each point, in ascending order.
+    keys: Vec<f64>,
+    depth: usize,
+}
+
+/// One point's least keys, in ascending order.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub struct Neighbourhood([[f64; 8]; 2]);
+struct Least<const VECTORS: usize>([[f64; 8]; VECTORS]);
 
 #[inline(always)]
 fn rounded(key: f64) -> f64 {
     f64::from_bits(key.to_bits() & !POINT)
 }
 
-impl Neighbourhood {
+impl Neighbourhoods {
     /// No point that is not listed has a smaller entry.
-    #[inline(always)]
-    pub fn bound(&self) -> f64 {
-        rounded(self.0[1][7])
+    #[inline]
+    pub fn bound(&self, point: u32) -> f64 {
+        rounded(self.keys[(point as usize + 1) * self.depth - 1])
     }
 
     /// All the points below the bound, so that position never decides which are listed.
-    pub fn points(&self) -> impl Iterator<Item = usize> {
-        let keys = self.0.as_flattened().iter().take_while(|&&key| key < self.bound());
-        keys.map(|key| (key.to_bits() & POINT) as usize)
+    #[inline]
+    pub fn points(&self, point: u32) -> impl Iterator<Item = usize> {
+        let bound = self.bound(point);
+        let keys = self.keys[point as usize * self.depth..].iter();
+        keys.take_while(move |&&key| key < bound).map(|key| (key.to_bits() & POINT) as usize)
+    }
+}
+
+impl<const VECTORS: usize> Least<VECTORS> {
+    #[inline(always)]
+    fn bound(&self) -> f64 {
+        rounded(self.0[VECTORS - 1][7])
     }
 
     #[inline(always)]
     fn offer<S: Simd>(&mut self, simd: S, key: f64) {
-        let (low, high) = (f64x8::load_array(simd, self.0[0]), f64x8::load_array(simd, self.0[1]));
-        f64x8::splat(simd, 0.0).slide::<7>(low).max(low.min(key)).store_array(&mut self.0[0]);
-        low.slide::<7>(high).max(high.min(key)).store_array(&mut self.0[1]);
+        let mut before = f64x8::splat(simd, 0.0);
+        for keys in &mut self.0 {
+            let own = f64x8::load_array(simd, *keys);
+            before.slide::<7>(own).max(own.min(key)).store_array(keys);
+            before = own;
+        }
     }
 }
 
 /// What one thread has seen.
-struct Seen {
-    neighbourhoods: Vec<Neighbourhood>,
+struct Seen<const VECTORS: usize> {
+    neighbourhoods: Vec<Least<VECTORS>>,
     /// Their bounds, side by side.
     bounds: Vec<f64>,
     passed: Vec<u32>,
 }
 
-impl Seen {
+impl<const VECTORS: usize> Seen<VECTORS> {
     #[inline(always)]
     fn add_row<S: Simd, T: Entry>(&mut self, simd: S, i: usize, row: &[T]) {
         let mut own = self.neighbourhoods[i];
@@ -62,7 +81,7 @@ impl Seen {
             for (first, block) in (start..).step_by(64).zip(stretch.chunks(64)) {
                 let marks = T::below(simd, block, &bounds[first..], own.bound());
                 for at in set_bits(marks) {
-                    prefetch(&raw const later[first + at]);
+                    later[first + at].0.iter().for_each(|keys| prefetch(keys));
                     self.passed.push((first + at) as u32);
                 }
             }
@@ -77,15 +96,15 @@ impl Seen {
     }
 }
 
-/// The entries must be finite.
-pub fn of(matrix: &Matrix, job: &Job) -> Result<Vec<Neighbourhood>> {
+/// Keeps eight keys a point for each of `VECTORS`. The entries must be finite.
+pub fn of<const VECTORS: usize>(matrix: &Matrix, job: &Job) -> Result<Neighbourhoods> {
     let n = matrix.n_points();
     // In sorted data each row in turn would bring every later point a nearer neighbour.
     let mut rows: Vec<usize> = (0..n).collect();
     fastrand::Rng::with_seed(0).shuffle(&mut rows);
     job.begin("neighbours", n);
     let start = || Seen {
-        neighbourhoods: vec![Neighbourhood([[f64::MAX; 8]; 2]); n],
+        neighbourhoods: vec![Least([[f64::MAX; 8]; VECTORS]); n],
         bounds: vec![f64::MAX; n],
         passed: Vec::new(),
     };
@@ -103,5 +122,6 @@ pub fn of(matrix: &Matrix, job: &Job) -> Result<Vec<Neighbourhood>> {
             }
         });
     }
-    Ok(all)
+    let keys = all.iter().flat_map(|least| least.0.as_flattened()).copied().collect();
+    Ok(Neighbourhoods { keys, depth: 8 * VECTORS })
 }

@@ -1,6 +1,6 @@
 //! Small clusters, known by their points. Totals between them are looked up in the matrix.
 
-use super::neighbours::Neighbourhood;
+use super::neighbours::Neighbourhoods;
 use crate::agglomerate::linkage::{Body, Linkage};
 use crate::agglomerate::sum;
 use crate::merges::{Merges, NO_PARENT, Node};
@@ -38,23 +38,19 @@ pub struct Parts<'a> {
     parts: Vec<Part>,
     points: Vec<u32>,
     /// By point. A point's weight is 2 to its doublings, which only weighted linkage gives.
-    neighbourhoods: Vec<Neighbourhood>,
+    neighbourhoods: Neighbourhoods,
     part_of: Vec<Node>,
     pub doublings: Vec<u8>,
 }
 
 impl<'a> Parts<'a> {
-    pub fn new(
-        matrix: &'a Matrix<'a>,
-        linkage: Linkage,
-        neighbourhoods: Vec<Neighbourhood>,
-    ) -> Self {
+    pub fn new(matrix: &'a Matrix<'a>, linkage: Linkage, neighbourhoods: Neighbourhoods) -> Self {
         let n = matrix.n_points();
-        let leaf = |(start, neighbourhood): (u32, &Neighbourhood)| {
-            let floor = linkage.leaf_total(neighbourhood.bound());
+        let leaf = |start: u32| {
+            let floor = linkage.leaf_total(neighbourhoods.bound(start));
             Part { start, size: 1, body: Body::LEAF, weight: 1, floor }
         };
-        let parts = (0..).zip(&neighbourhoods).map(leaf).collect();
+        let parts = (0..n as u32).map(leaf).collect();
         let points: Vec<u32> = (0..n as u32).collect();
         let (part_of, doublings) = (points.clone(), vec![0; n]);
         Self {
@@ -93,9 +89,7 @@ impl<'a> Parts<'a> {
     pub fn candidates(&self, node: Node, others: &mut Vec<Node>) {
         others.clear();
         for &point in self.points(node) {
-            others.extend(
-                self.neighbourhoods[point as usize].points().map(|point| self.part_of[point]),
-            );
+            others.extend(self.neighbourhoods.points(point).map(|point| self.part_of[point]));
         }
         let mut kept = 0;
         for at in 0..others.len() {

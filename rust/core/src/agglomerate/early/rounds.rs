@@ -129,18 +129,20 @@ impl Round<'_> {
     }
 }
 
+/// Tells whether it has met a tie.
 pub fn merge_certain(
     parts: &mut Parts,
     settings: &Settings,
     ranks: &mut dyn FnMut() -> Result<Ranks>,
     job: &Job,
-) -> Result<()> {
+) -> Result<bool> {
     let (n, tolerance) = (parts.merges.n_leaves(), parts.linkage.tolerance(settings.tolerance));
     // A larger group is not reducible under Ward, and gives weights that are no powers of two.
     let largest =
         if matches!(settings.method, Method::Ward | Method::Weighted) { 2 } else { usize::MAX };
     let (mut hopeful, mut outlooks) = (parts.live(), Vec::<Option<Outlook>>::new());
     let (mut standings, mut scratch) = (Vec::new(), Scratch::default());
+    let mut has_ties = false;
     loop {
         // Other merges only move clusters away, so an outlook holds while its nearest live.
         outlooks.resize_with(parts.merges.parents().len(), || None);
@@ -164,10 +166,11 @@ pub fn merge_certain(
 
         let round = Round { outlooks: &outlooks, hopeful: &hopeful, tolerance };
         let (mut groups, mut values) = (Groups::default(), Vec::new());
+        has_ties |= round.each().any(|(_, outlook)| outlook.others.len() > 1);
         if settings.ties == Ties::Merge {
             round.closed_groups(largest, &mut groups, &mut values);
         } else {
-            if standings.is_empty() && round.each().any(|(_, outlook)| outlook.others.len() > 1) {
+            if standings.is_empty() && has_ties {
                 standings = Standing::all(&ranks()?, |_| 1, &parts.merges);
             }
             round.first_choices(&standings, &mut groups, &mut values);
@@ -185,7 +188,7 @@ pub fn merge_certain(
             }
         }
         if merged <= n / LAST_ROUND_SHARE {
-            return Ok(());
+            return Ok(has_ties);
         }
         hopeful.retain(|&node| parts.is_live(node) && outlooks[node as usize].is_some());
         hopeful.extend(outlooks.len() as Node..parts.merges.parents().len() as Node);
