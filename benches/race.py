@@ -10,7 +10,11 @@ from pathlib import Path
 from typing import Any
 
 # A side is repeated until it has had this long, and its best time counts.
-SECONDS_PER_SIDE = 0.6
+SECONDS_PER_SIDE = 0.8
+# A virtual machine can take seconds to find fresh memory, which would flatter the other side. So a
+# side also runs this many times in a row, unless it has already had the longest time.
+LEAST_RUNS = 3
+LONGEST_SECONDS = 8
 
 
 @dataclass(frozen=True)
@@ -77,11 +81,13 @@ def peak_megabytes(work: Callable[[], Any]) -> tuple[float | None, Any]:
 def best_seconds(work: Callable[[], Any], patience: float = SECONDS_PER_SIDE) -> tuple[float, Any]:
     """The best timing in about `patience` seconds, and the last answer."""
     times: list[float] = []
-    while sum(times) < patience and len(times) < 1000:
+    while sum(times) < (patience if len(times) >= LEAST_RUNS else LONGEST_SECONDS):
         answer = None
         start = time.perf_counter()
         answer = work()
         times.append(time.perf_counter() - start)
+        if len(times) == 1000:
+            break
     return min(times), answer
 
 
@@ -92,11 +98,7 @@ def measure(race: Race) -> Result:
         return best_seconds(lambda: side(data), race.seconds_per_side)
 
     megabytes, (seconds, ours) = peak_megabytes(lambda: best(race.ours))
-    if seconds < 3:
-        seconds = min(seconds, best(race.ours)[0])
     peer = race.peer
     peer_seconds, theirs = best(peer) if peer else (None, None)
-    if peer and peer_seconds is not None and peer_seconds < 3:
-        peer_seconds = min(peer_seconds, best(peer)[0])
     agrees = bool(race.agree(data, ours, theirs))
     return Result(race, seconds, megabytes if race.in_process else None, peer_seconds, agrees)
