@@ -6,6 +6,7 @@ Each module in suites/ has a function `races(seed)` that yields `Race`s.
 import argparse
 import importlib
 import sys
+from multiprocessing import get_context
 from pathlib import Path
 
 import report
@@ -32,27 +33,37 @@ def parse_options(suites: list[str]) -> argparse.Namespace:
     return options
 
 
+def run_suite(suite: str, options: argparse.Namespace) -> None:
+    """Exits with 1 if any answers differ."""
+    sys.path.append(str(HERE.parent / "tests"))
+    module = importlib.import_module(f"suites.{suite}")
+    written = {row["work"]: row for row in report.read(suite)}
+    rows, all_agree = [], True
+    print(f"\n## {suite}\n\n{report.HEADER}")
+    for race in module.races(options.seed):
+        if any(text in race.name for text in options.k or [""]):
+            result = measure(race)
+            all_agree &= result.agrees
+            rows.append(report.row_of(result))
+            print(report.line(rows[-1]), flush=True)
+        elif race.name in written:
+            rows.append(written[race.name])
+    if options.write and rows:
+        report.write(suite, (module.__doc__ or "").strip(), rows)
+    sys.exit(0 if all_agree else 1)
+
+
 def main() -> int:
     suites = sorted(path.stem for path in (HERE / "suites").glob("*.py"))
     options = parse_options(suites)
-    sys.path.append(str(HERE.parent / "tests"))
-    all_agree = True
+    failed = False
     for suite in options.suite or suites:
-        module = importlib.import_module(f"suites.{suite}")
-        written = {row["work"]: row for row in report.read(suite)}
-        rows = []
-        print(f"\n## {suite}\n\n{report.HEADER}")
-        for race in module.races(options.seed):
-            if any(text in race.name for text in options.k or [""]):
-                result = measure(race)
-                all_agree &= result.agrees
-                rows.append(report.row_of(result))
-                print(report.line(rows[-1]), flush=True)
-            elif race.name in written:
-                rows.append(written[race.name])
-        if options.write and rows:
-            report.write(suite, (module.__doc__ or "").strip(), rows)
-    return 0 if all_agree else 1
+        # A process each: starting a local Dask cluster sets OMP_NUM_THREADS=1 for all that follows.
+        process = get_context("spawn").Process(target=run_suite, args=(suite, options))
+        process.start()
+        process.join()
+        failed |= process.exitcode != 0
+    return int(failed)
 
 
 if __name__ == "__main__":
