@@ -13,12 +13,13 @@ use bytemuck::Zeroable;
 use fearless_simd::{f64x8, prelude::*, u32x16};
 
 use super::linkage::{Body, Linkage};
+use super::mirror::fill_square;
 use crate::merges::{Merges, Node};
 use crate::runtime::Job;
 use crate::settings::{Method, Settings};
-use crate::space::matrix::{Entry, Matrix};
+use crate::space::matrix::Matrix;
 use crate::space::points::unrolled;
-use crate::{Result, vectorized, with_entries};
+use crate::{Result, vectorized};
 
 /// A set of seats is one `u128`.
 pub const MAX_POINTS: usize = 128;
@@ -79,7 +80,14 @@ pub fn merges(matrix: &Matrix, settings: &Settings, job: &Job) -> Result<Option<
     let linkage =
         Linkage::new(if takes_least { Method::Complete } else { settings.method }, matrix, job)?;
     Ok(SEATS.with_borrow_mut(|seats| {
-        with_entries!(matrix.entries(), entries => vectorized!(simd => seats.load(simd, matrix, entries, linkage)));
+        fill_square(
+            matrix,
+            linkage,
+            #[inline(always)]
+            |row, vector, totals| {
+                *seats.totals[row % MAX_POINTS].lanes_mut(vector) = totals;
+            },
+        );
         let run = match n.div_ceil(LANES) {
             1 => Run::<1>::merges,
             2 => Run::<2>::merges,
@@ -96,30 +104,6 @@ fn keys_of<S: Simd>(front: f64x8<S>, back: f64x8<S>) -> u32x16<S> {
     if cfg!(target_endian = "little") { front.unzip_high(back) } else { front.unzip_low(back) }
 }
 
-/// Eight entries from `start` on, with zeros where that lies outside. `start` may have wrapped round.
-#[inline(always)]
-fn window<'a, T: Entry>(entries: &'a [T], start: usize, spare: &'a mut [T; 8]) -> &'a [T; 8] {
-    match entries.get(start..).and_then(<[T]>::first_chunk) {
-        Some(window) => window,
-        None => {
-            for k in 0..8 {
-                spare[k] = entries.get(start.wrapping_add(k)).copied().unwrap_or_default();
-            }
-            spare
-        }
-    }
-}
-
-/// Doing this three times transposes a block.
-#[inline(always)]
-fn interleaved<S: Simd>(block: [f64x8<S>; 8]) -> [f64x8<S>; 8] {
-    let mut next = block;
-    unrolled!(r < 4 => {
-        (next[2 * r], next[2 * r + 1]) = (block[r].zip_low(block[r + 4]), block[r].zip_high(block[r + 4]));
-    });
-    next
-}
-
 #[inline(always)]
 fn seat_numbers<S: Simd>(simd: S, vector: usize) -> u32x16<S> {
     u32x16::load_array(simd, LANE_NUMBERS) + (LANES * vector) as u32
@@ -134,49 +118,6 @@ fn take_first(seats: &mut u128) -> usize {
 }
 
 impl Seats {
-    /// Fills in the leaves' totals, in blocks of eight by eight and their mirror images.
-    #[inline(always)]
-    fn load<S: Simd, T: Entry>(
-        &mut self,
-        simd: S,
-        matrix: &Matrix,
-        entries: &[T],
-        linkage: Linkage,
-    ) {
-        let n = matrix.n_points();
-        let (zero, mut spare) = (f64x8::splat(simd, 0.0), [T::default(); 8]);
-        let lanes = f64x8::load_array(simd, [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
-        for top in 0..n.div_ceil(8) {
-            // Where each row's column 0 would be, were all of the row stored.
-            let origins: [usize; 8] = std::array::from_fn(|r| {
-                let i = (8 * top + r).min(n - 1);
-                matrix.upper_row(i).start.wrapping_sub(i + 1)
-            });
-            for left in top..n.div_ceil(8) {
-                let mut block = [zero; 8];
-                unrolled!(r < 8 => {
-                    let mut totals = [0.0; 8];
-                    let entries = window(entries, origins[r].wrapping_add(8 * left), &mut spare);
-                    for lane in 0..8 {
-                        totals[lane] = linkage.leaf_total(entries[lane]);
-                    }
-                    block[r] = f64x8::load_array(simd, totals);
-                    if left == top {
-                        block[r] = lanes.simd_gt(r as f64).select(block[r], zero);
-                    }
-                });
-                let mut mirror = interleaved(interleaved(interleaved(block)));
-                unrolled!(r < 8 => {
-                    if left == top {
-                        mirror[r] += block[r];
-                    }
-                    block[r].store_array(self.totals[(8 * top + r) % MAX_POINTS].lanes_mut(left));
-                    mirror[r].store_array(self.totals[(8 * left + r) % MAX_POINTS].lanes_mut(top));
-                });
-            }
-        }
-    }
-
     #[inline(always)]
     fn body(&self, seat: usize) -> Body {
         Body { mass: self.masses.0[seat], spread: self.spreads.0[seat] }

@@ -6,7 +6,7 @@
 //! by maximum. Only large clusters keep them; a small one's are made again from its points.
 //! Minima and maxima are exact, so order cannot matter. It takes O(n²) time.
 
-use super::select::{Row, worthwhile_count};
+use super::select::{FEWEST, Row, worthwhile_count};
 use super::sum::larger;
 use super::{Clusters, Groups, Neighbour};
 use crate::merges::Node;
@@ -292,7 +292,7 @@ impl Clusters for Hausdorff<'_> {
 
     fn shortlist_length(&self) -> usize {
         // Scanning a small cluster again reads columns, so longer lists pay.
-        3 * worthwhile_count(self.n)
+        if self.cache.len() >= self.n * self.n { FEWEST } else { 3 * worthwhile_count(self.n) }
     }
 
     fn nearest(&self, cluster: Node, count: usize, out: &mut Vec<Neighbour>) -> f64 {

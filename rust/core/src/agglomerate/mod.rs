@@ -14,6 +14,7 @@ pub mod hausdorff;
 mod heap;
 pub mod linkage;
 mod merging;
+mod mirror;
 mod queue;
 pub mod select;
 pub mod square;

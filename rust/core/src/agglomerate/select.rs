@@ -3,7 +3,7 @@
 //! One pass takes the minimum of each block, with no branch on the data. The `k`-th least of those
 //! bounds the `k`-th least value, so only `k` blocks are looked at again, whatever the row's order.
 
-use fearless_simd::{f64x8, prelude::*};
+use fearless_simd::{f64x8, prelude::*, u64x8};
 
 use super::Neighbour;
 use crate::merges::Node;
@@ -12,8 +12,8 @@ use crate::vectorized;
 
 /// Values computed at a time: they stay in the first-level cache.
 const PIECE: usize = 512;
-const FEWEST: usize = 2;
-const MOST_TIES: usize = 16;
+/// [`Leaders`] list about this many.
+pub const FEWEST: usize = 3;
 const INFINITY: u64 = f64::INFINITY.to_bits();
 
 /// The shortlist length that best trades selecting against scanning again, for rows of `len`.
@@ -26,6 +26,57 @@ pub struct Row<'a> {
     pub clusters: &'a [Node],
     /// Writes the values from a position on. They are never negative, nor `-0.0`.
     pub fill: &'a dyn Fn(usize, &mut [f64]),
+}
+
+/// The two least values in each of eight lanes of a row. NaN counts as infinity.
+pub struct Leaders<S: Simd> {
+    least: f64x8<S>,
+    second: f64x8<S>,
+    /// The positions of the least, and of the next values to be offered.
+    positions: u64x8<S>,
+    pub next: u64x8<S>,
+}
+
+impl<S: Simd> Leaders<S> {
+    #[inline(always)]
+    pub fn new(simd: S, first: usize) -> Self {
+        let next = u64x8::load_array(simd, [0, 1, 2, 3, 4, 5, 6, 7]) + first as u64;
+        let none = f64x8::splat(simd, f64::INFINITY);
+        Self { least: none, second: none, positions: next, next }
+    }
+
+    #[inline(always)]
+    pub fn offer(&mut self, values: f64x8<S>) {
+        let values =
+            values.simd_lt(f64::INFINITY).select(values, f64x8::splat(values.simd, f64::INFINITY));
+        self.positions = values.simd_lt(self.least).select(self.next, self.positions);
+        self.second = self.second.min(self.least.max(values));
+        self.least = self.least.min(values);
+        self.next += 8;
+    }
+
+    /// The least value, its position, and the next value.
+    #[inline(always)]
+    pub fn first(&self) -> (f64, usize, f64) {
+        let value = self.least.reduce_min();
+        let last = u64x8::splat(self.next.simd, u64::MAX);
+        let position = self.least.simd_eq(value).select(self.positions, last).reduce_min();
+        let rest = self.positions.simd_eq(position).select(self.second, self.least);
+        (value, position as usize, rest.reduce_min())
+    }
+
+    /// As [`Clusters::nearest`](super::Clusters::nearest): the least second value is the bound.
+    #[inline(always)]
+    pub fn list(&self, clusters: &[Node], out: &mut Vec<Neighbour>) -> f64 {
+        let bound = self.second.reduce_min();
+        let (values, positions) = (self.least.to_array(), self.positions.to_array());
+        let lanes = set_bits(self.least.simd_le(bound.min(f64::MAX)).to_bitmask());
+        out.extend(lanes.map(|lane| Neighbour {
+            value: values[lane % 8],
+            cluster: clusters[positions[lane % 8] as usize],
+        }));
+        bound
+    }
 }
 
 /// Appends each block's least value, as bits, which order as values do.
@@ -64,8 +115,8 @@ impl Row<'_> {
     pub fn nearest(&self, count: usize, out: &mut Vec<Neighbour>) -> f64 {
         let len = self.clusters.len();
         match (len, count) {
-            (..=64, ..=FEWEST) => return self.least_of::<64>(out),
-            (..=PIECE, ..=FEWEST) => return self.least_of::<PIECE>(out),
+            (..=64, ..=FEWEST) => return self.leaders::<64>(out),
+            (..=2048, ..=FEWEST) => return self.leaders::<256>(out),
             _ => {}
         }
         let block = if len > 128 * count { 64 } else { 16 };
@@ -103,30 +154,22 @@ impl Row<'_> {
         f64::from_bits(bound)
     }
 
-    /// For a short row, where scanning again is cheap: just the least value's ties, or some of them.
-    fn least_of<const ROOM: usize>(&self, out: &mut Vec<Neighbour>) -> f64 {
-        let (mut values, len) = ([f64::NAN; ROOM], self.clusters.len());
-        (self.fill)(0, &mut values[..len]);
-        let lanes = &values.as_chunks::<8>().0[..len.div_ceil(8)];
+    /// For a short row, where scanning again is cheap.
+    fn leaders<const ROOM: usize>(&self, out: &mut Vec<Neighbour>) -> f64 {
+        let (mut piece, len) = ([f64::NAN; ROOM], self.clusters.len());
         vectorized!(simd => {
-            let mut least = f64x8::splat(simd, f64::INFINITY);
-            let mut next = least;
-            for lane in lanes {
-                let lane = f64x8::load_array_ref(simd, lane);
-                least = lane.simd_lt(least).select(lane, least);
-            }
-            let (least, most) = (least.reduce_min(), out.len() + MOST_TIES);
-            for (index, lane) in lanes.iter().enumerate().take_while(|_| least.is_finite()) {
-                let lane = f64x8::load_array_ref(simd, lane);
-                next = (lane.simd_gt(least) & lane.simd_lt(next)).select(lane, next);
-                for at in set_bits(lane.simd_eq(least).to_bitmask()) {
-                    out.push(Neighbour { value: least, cluster: self.clusters[8 * index + at] });
+            let mut leaders = Leaders::new(simd, 0);
+            for start in (0..len).step_by(ROOM) {
+                let count = ROOM.min(len - start);
+                if start > 0 {
+                    piece[count..].fill(f64::NAN);
                 }
-                if out.len() > most {
-                    return least;
+                (self.fill)(start, &mut piece[..count]);
+                for lane in &piece.as_chunks::<8>().0[..count.div_ceil(8)] {
+                    leaders.offer(f64x8::load_array_ref(simd, lane));
                 }
             }
-            next.reduce_min()
+            leaders.list(self.clusters, out)
         })
     }
 

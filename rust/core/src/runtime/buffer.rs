@@ -1,7 +1,7 @@
 //! A zeroed array whose allocation may fail. A large one gets huge pages, committed on first use.
 
 use std::fmt::Display;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 
 use bytemuck::Pod;
 use memmap2::{MmapMut, MmapOptions};
@@ -13,7 +13,8 @@ const HUGE_PAGE: usize = 2 << 20;
 
 enum Storage<T> {
     Heap(Vec<T>),
-    Mapped(MmapMut),
+    /// The pages, and the bytes of them that are in use.
+    Mapped(MmapMut, Range<usize>),
 }
 
 pub struct Buffer<T>(Storage<T>);
@@ -37,12 +38,16 @@ impl<T: Pod> Buffer<T> {
         if bytes < 2 * HUGE_PAGE {
             return Ok(Self(Storage::Heap(bytemuck::try_zeroed_vec(len).map_err(|()| refused())?)));
         }
+        // Only whole, aligned huge pages are granted, and the small faults at two ragged ends can
+        // cost more than all the rest.
+        let padded = bytes.saturating_add(2 * HUGE_PAGE);
         let pages =
-            MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map_err(|_| refused())?;
+            MmapOptions::new().len(padded).no_reserve_swap().map_anon().map_err(|_| refused())?;
+        let start = pages.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
         // Small pages work too, only slower.
         #[cfg(target_os = "linux")]
         pages.advise(memmap2::Advice::HugePage).ok();
-        Ok(Self(Storage::Mapped(pages)))
+        Ok(Self(Storage::Mapped(pages, start..start + bytes)))
     }
 }
 
@@ -53,7 +58,7 @@ impl<T: Pod> Deref for Buffer<T> {
     fn deref(&self) -> &[T] {
         match &self.0 {
             Storage::Heap(items) => items,
-            Storage::Mapped(pages) => bytemuck::cast_slice(pages),
+            Storage::Mapped(pages, used) => bytemuck::cast_slice(&pages[used.clone()]),
         }
     }
 }
@@ -63,7 +68,7 @@ impl<T: Pod> DerefMut for Buffer<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         match &mut self.0 {
             Storage::Heap(items) => items,
-            Storage::Mapped(pages) => bytemuck::cast_slice_mut(pages),
+            Storage::Mapped(pages, used) => bytemuck::cast_slice_mut(&mut pages[used.clone()]),
         }
     }
 }

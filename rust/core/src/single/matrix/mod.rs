@@ -11,7 +11,7 @@ use crate::{Result, with_entries};
 
 /// Up to this many points the matrix is in cache, and several plain passes beat one clever one
 /// (the `small` benchmarks).
-const CACHED_POINTS: usize = 2500;
+const CACHED_POINTS: usize = 2000;
 
 /// How tied edges are chosen: by their snapped lengths, then their ends' ranks.
 #[derive(Clone, Copy)]
