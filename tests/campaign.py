@@ -21,7 +21,7 @@ import oracle
 import ultralink as ul
 
 # Engines change with size: these ranges lie on each side of every threshold.
-SIZES = {"tiny": (1, 11), "small": (11, 130), "medium": (130, 900), "large": (1501, 2800)}
+SIZES = {"tiny": (1, 11), "small": (11, 130), "medium": (130, 1100), "large": (1501, 2800)}
 # Their linkages are entries of the matrix, so even with rtol=0 rounding decides nothing.
 SELECTING = ("single", "complete", "hausdorff")
 

@@ -13,7 +13,6 @@ use bytemuck::Zeroable;
 use fearless_simd::{f64x8, prelude::*, u32x16};
 
 use super::linkage::{Body, Linkage};
-use super::mirror::fill_square;
 use crate::merges::{Merges, Node};
 use crate::runtime::Job;
 use crate::settings::{Method, Settings};
@@ -80,9 +79,9 @@ pub fn merges(matrix: &Matrix, settings: &Settings, job: &Job) -> Result<Option<
     let linkage =
         Linkage::new(if takes_least { Method::Complete } else { settings.method }, matrix, job)?;
     Ok(SEATS.with_borrow_mut(|seats| {
-        fill_square(
-            matrix,
-            linkage,
+        matrix.fill_square(
+            #[inline(always)]
+            |entry| linkage.leaf_total(entry),
             #[inline(always)]
             |row, vector, totals| {
                 *seats.totals[row % MAX_POINTS].lanes_mut(vector) = totals;

@@ -14,7 +14,6 @@ pub mod hausdorff;
 mod heap;
 pub mod linkage;
 mod merging;
-mod mirror;
 mod queue;
 pub mod select;
 pub mod square;

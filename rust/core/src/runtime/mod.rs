@@ -2,6 +2,7 @@
 
 mod buffer;
 mod job;
+mod lines;
 pub mod memory;
 pub mod parallel;
 mod pool;
@@ -9,4 +10,5 @@ pub mod simd;
 
 pub use buffer::Buffer;
 pub use job::Job;
+pub use lines::Lines;
 pub use pool::{Pool, default_threads};

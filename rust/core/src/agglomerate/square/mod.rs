@@ -1,22 +1,19 @@
 //! Clusters of a small matrix, under a [`Linkage`] that folds: a square of totals that stays in cache.
 
-mod lines;
 mod untied;
 
 use fearless_simd::{f64x8, prelude::*};
 
 use super::linkage::{Body, Linkage};
-use super::mirror::fill_square;
 use super::select::{FEWEST, Leaders, Row};
 use super::sum::{RowSum, fold_at};
 use super::{Clusters, Groups, Neighbour};
 use crate::merges::Node;
-use crate::runtime::Job;
 use crate::runtime::simd::{prefetch, set_bits};
+use crate::runtime::{Job, Lines};
 use crate::space::matrix::Matrix;
 use crate::ties::Tolerance;
 use crate::{Result, vectorized};
-use lines::Lines;
 
 /// Past this the square leaves the cache, and the table's sweeps win (the `small` benchmarks).
 pub const MAX_POINTS: usize = 1500;
@@ -44,17 +41,12 @@ pub struct Square {
 impl Square {
     pub fn new(matrix: &Matrix, linkage: Linkage) -> Result<Self> {
         let n = matrix.n_points();
-        // An odd number of cache lines, so that a column spreads over the whole cache.
-        let stride = (n.div_ceil(8) | usize::from(n > 56)) * 8;
-        let mut cells = Lines::zeroed(n.next_multiple_of(8) * stride)?;
-        let vectors = cells.as_chunks_mut().0;
-        fill_square(
-            matrix,
-            linkage,
+        let (cells, stride) = matrix.square(
             #[inline(always)]
-            |row, at, totals| vectors[row * (stride / 8) + at] = totals,
-        );
-        let (mut masses, mut spreads) = (Lines::zeroed(stride)?, Lines::zeroed(stride)?);
+            |entry| linkage.leaf_total(entry),
+        )?;
+        let (mut masses, mut spreads) =
+            (Lines::zeroed(stride, "masses")?, Lines::zeroed(stride, "spreads")?);
         masses[..n].fill(Body::LEAF.mass);
         masses[n..].fill(f64::NAN);
         spreads.fill(Body::LEAF.spread);

@@ -63,6 +63,23 @@ proptest! {
     }
 
     #[test]
+    fn a_forest_without_ranks_is_as_short_as_any(distances in distances(), reach in 0..60_u32) {
+        let cut = |&distance: &f64| if distance > reach.into() { f64::INFINITY } else { distance };
+        let (job, distances) = (Job::new(), distances.iter().map(cut).collect::<Vec<_>>());
+        let matrix = Matrix::new(Entries::F64(&distances), Layout::Condensed, &job)?;
+        let n = matrix.n_points();
+        let pairs = (0..n).flat_map(|i| (0..i).map(move |j| (i, j)));
+        let mut expected: Vec<Edge> = pairs.map(|(i, j)| Edge::new(i as u32, j as u32, matrix.get(i, j))).collect();
+        expected.retain(|edge| edge.length.is_finite());
+        forest::keep_spanning(n, &mut expected);
+        let mut edges = forest(&matrix, None, &job)?;
+        prop_assert!(edges.iter().all(|edge| edge.length == matrix.get(edge.low as usize, edge.high as usize)));
+        // That drops any edge that closes a cycle.
+        forest::keep_spanning(n, &mut edges);
+        prop_assert!(edges.iter().map(|edge| edge.length).eq(expected.iter().map(|edge| edge.length)));
+    }
+
+    #[test]
     fn both_engines_find_the_forest_of_all_pairs(distances in distances()) {
         let job = Job::new();
         let matrix = Matrix::new(Entries::F64(&distances), Layout::Condensed, &job)?;

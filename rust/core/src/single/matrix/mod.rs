@@ -1,5 +1,6 @@
 //! The minimum spanning forest of a matrix, in O(n) memory.
 
+mod prim;
 mod rounds;
 mod stream;
 
@@ -25,7 +26,9 @@ pub struct Canonical<'a> {
 /// With `canonical` their ends are ranks. Without, they are rows, and a tie may go either way.
 pub fn forest(matrix: &Matrix, canonical: Option<Canonical>, job: &Job) -> Result<Vec<Edge>> {
     let is_cached = matrix.n_points() <= CACHED_POINTS && !matrix.is_lopsided();
-    let mut edges = if is_cached
+    let mut edges = if is_cached && canonical.is_none() && matrix.n_points() <= prim::MAX_POINTS {
+        prim::forest(matrix)?
+    } else if is_cached
         && canonical.map_or(Ok(true), |c| rounds::has_keys(matrix, c.tolerance, job))?
     {
         with_entries!(matrix.entries(), entries => rounds::forest(matrix, entries, canonical))

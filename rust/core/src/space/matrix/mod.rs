@@ -5,6 +5,7 @@
 
 mod extent;
 pub mod gather;
+mod mirror;
 mod ranks;
 mod subset;
 mod validate;

@@ -1,23 +1,40 @@
-//! The totals of a matrix's leaves as a full square, in blocks of eight by eight and their mirrors.
+//! A small matrix as a full square, written in blocks of eight by eight and their mirrors.
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::linkage::Linkage;
-use crate::space::matrix::{Entry, Matrix};
+use super::{Entry, Matrix};
+use crate::runtime::Lines;
 use crate::space::points::unrolled;
-use crate::{vectorized, with_entries};
+use crate::{Result, vectorized, with_entries};
 
-/// Calls `store` with a row, the number of a vector in it, and its totals. The side is rounded up to
-/// a multiple of eight, with arbitrary totals past the last point.
-#[inline]
-pub fn fill_square(
-    matrix: &Matrix,
-    linkage: Linkage,
-    mut store: impl FnMut(usize, usize, [f64; 8]),
-) {
-    with_entries!(matrix.entries(), entries => {
-        vectorized!(simd => fill(simd, matrix, entries, linkage, &mut store));
-    });
+impl Matrix<'_> {
+    /// Calls `store` with a row, the number of a vector in it, and `convert` of its widened entries.
+    /// The side is rounded up to a multiple of eight, with arbitrary cells past the last point. The
+    /// matrix must not be lopsided.
+    #[inline]
+    pub fn fill_square(
+        &self,
+        convert: impl Fn(f64) -> f64,
+        mut store: impl FnMut(usize, usize, [f64; 8]),
+    ) {
+        with_entries!(self.entries, entries => {
+            vectorized!(simd => fill(simd, self, entries, &convert, &mut store));
+        });
+    }
+
+    /// The same in new memory, and the distance between its rows.
+    pub fn square(&self, convert: impl Fn(f64) -> f64) -> Result<(Lines, usize)> {
+        // An odd number of cache lines, so that a column spreads over the whole cache.
+        let lines = self.n.div_ceil(8) | usize::from(self.n > 56);
+        let mut cells = Lines::zeroed(self.n.next_multiple_of(8) * 8 * lines, "a square matrix")?;
+        let vectors = cells.as_chunks_mut().0;
+        self.fill_square(
+            convert,
+            #[inline(always)]
+            |row, at, vector| vectors[row * lines + at] = vector,
+        );
+        Ok((cells, 8 * lines))
+    }
 }
 
 /// Eight entries from `start` on, with zeros where that lies outside. `start` may have wrapped round.
@@ -49,7 +66,7 @@ fn fill<S: Simd, T: Entry>(
     simd: S,
     matrix: &Matrix,
     entries: &[T],
-    linkage: Linkage,
+    convert: &impl Fn(f64) -> f64,
     store: &mut impl FnMut(usize, usize, [f64; 8]),
 ) {
     let n = matrix.n_points();
@@ -64,12 +81,12 @@ fn fill<S: Simd, T: Entry>(
         for left in top..n.div_ceil(8) {
             let mut block = [zero; 8];
             unrolled!(r < 8 => {
-                let mut totals = [0.0; 8];
+                let mut cells = [0.0; 8];
                 let entries = window(entries, origins[r].wrapping_add(8 * left), &mut spare);
                 for lane in 0..8 {
-                    totals[lane] = linkage.leaf_total(entries[lane]);
+                    cells[lane] = convert(entries[lane].widen());
                 }
-                block[r] = f64x8::load_array(simd, totals);
+                block[r] = f64x8::load_array(simd, cells);
                 if left == top {
                     block[r] = lanes.simd_gt(r as f64).select(block[r], zero);
                 }

@@ -4,8 +4,8 @@ use std::ops::{Deref, DerefMut};
 
 use bytemuck::{Pod, Zeroable};
 
+use super::Buffer;
 use crate::Result;
-use crate::runtime::Buffer;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -15,8 +15,8 @@ pub struct Lines(Buffer<Line>);
 
 impl Lines {
     /// `len` is a multiple of eight.
-    pub fn zeroed(len: usize) -> Result<Self> {
-        Buffer::zeroed(len / 8, "the table of merged clusters").map(Self)
+    pub fn zeroed(len: usize, purpose: &str) -> Result<Self> {
+        Buffer::zeroed(len / 8, purpose).map(Self)
     }
 }
 
