@@ -1,6 +1,7 @@
 """Clustering from observations: every engine gives the tree of the distance matrix."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -214,3 +215,13 @@ def test_what_may_be_distances_needs_a_metric():
 def test_centroids_need_euclidean_distances(method, metric):
     with pytest.raises(ValueError, match="'euclidean' or 'precomputed'"):
         ul.cluster([[1, 2], [2, 1], [3, 3]], method, metric)
+
+
+def test_a_series_names_points_but_not_condensed_distances():
+    series = pd.Series([0.0, 1.0, 5.0], index=["b", "a", "c"])
+    tree = ul.cluster(series, metric="euclidean")
+    assert list(tree.labels) == ["b", "a", "c"]
+    assert tree.to_newick() == ul.cluster(series[::-1], metric="euclidean").to_newick()
+    assert ul.cluster(series, metric="precomputed").labels is None
+    with pytest.raises(ValueError, match="not in the tree's order"):
+        tree.medoids(series[::-1], "euclidean", n_clusters=2)

@@ -178,7 +178,7 @@ class Dendrogram:
         cuts, is_list = _cuts(height, n_clusters)
         if is_list:
             raise TypeError("medoids takes one cut, not a list of them")
-        with self._naming_rows_of(data):
+        with self._naming_rows_of(data, metric):
             if _is_precomputed(data, metric, metric_options):
                 distances = _input.as_distances(data)
                 return _core.medoids(self._tree, distances, cuts[0], threads)
@@ -204,7 +204,7 @@ class Dendrogram:
         data, metric, threads, **metric_options
             As in `ultralink.cluster`, with the rows in the same order.
         """
-        with self._naming_rows_of(data):
+        with self._naming_rows_of(data, metric):
             if not _is_precomputed(data, metric, metric_options):
                 from ._pdist import pdist
 
@@ -213,9 +213,9 @@ class Dendrogram:
         return self._wrap(tree, self._labels)
 
     @contextmanager
-    def _naming_rows_of(self, data: Any) -> Iterator[None]:
+    def _naming_rows_of(self, data: Any, metric: object) -> Iterator[None]:
         """Refuse a data frame that was shuffled since, and add labels to errors about rows."""
-        index = _input.index_of(data)
+        index = _input.index_of(data, metric)
         if index is not None and self._labels is not None:
             places = _labels.match(self._labels, _labels.as_array(index))
             if places is not None and (places != np.arange(len(places))).any():

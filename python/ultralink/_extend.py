@@ -81,7 +81,7 @@ def extend(
         raise ValueError(
             f"data must hold the tree's {n} rows and then the new ones, but has {total}"
         )
-    labels = _all_labels(tree, _input.index_of(data) if labels is None else labels, total)
+    labels = _all_labels(tree, _input.index_of(data, metric) if labels is None else labels, total)
     labels, ranks = _labels.prepare(labels, total)
     try:
         with progress_bar(progress) as report:

@@ -30,10 +30,12 @@ def is_sparse(data: object) -> bool:
     return sparse is not None and bool(sparse.issparse(data))
 
 
-def index_of(data: object) -> Any:
-    """The index of a pandas data frame, else None."""
+def index_of(data: object, metric: object = "precomputed") -> Any:
+    """The pandas index that names the rows, else None. That of condensed distances names pairs."""
     pandas = sys.modules.get("pandas")
-    return data.index if pandas is not None and isinstance(data, pandas.DataFrame) else None
+    if pandas is None or not isinstance(data, pandas.DataFrame | pandas.Series):
+        return None
+    return data.index if data.ndim == 2 or metric != "precomputed" else None
 
 
 def place(index: Sequence[int]) -> str:

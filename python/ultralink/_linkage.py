@@ -20,7 +20,6 @@ from ._input import RTOL, Array
 
 Metric = str | Callable[..., float]
 
-"""For every dtype, because SciPy and scikit-learn work on a float64 copy."""
 GEOMETRIC = ("ward", "centroid", "median")
 METHODS = ("single", "complete", "average", "weighted", *GEOMETRIC, "hausdorff")
 
@@ -162,6 +161,7 @@ def finite_tree(
 ) -> _tree.Tree:
     """Cluster, and refuse the infinite distances that `ultralink.cluster` would carry."""
     try:
+        # One tolerance for every dtype, because the originals work on a float64 copy.
         tree = _cluster.one(space, (method, ties, RTOL, None), ranks, None, None, True)
     except ValueError as error:
         if getattr(error, "rows", None) or not isinstance(space, tuple):

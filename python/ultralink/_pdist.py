@@ -61,4 +61,4 @@ def pdist(
         with progress_bar(True) as report:
             return points.pdist(observations, threads, report)
     except ValueError as error:
-        raise _input.with_labels(error, _input.index_of(X)) from None
+        raise _input.with_labels(error, _input.index_of(X, metric)) from None

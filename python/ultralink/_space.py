@@ -35,7 +35,7 @@ def prepare(
     else:
         space, usual_rtol = _observations.prepare(data, metric, options), RTOL
     if labels is None and type(data) is not np.ndarray:
-        labels = _input.index_of(data)
+        labels = _input.index_of(data, metric)
     ranks = None
     if labels is not None:
         rows = space[0] if isinstance(space, tuple) else space

@@ -91,7 +91,7 @@ def cluster(
         options = {"ties": ties, "labels": labels, "rtol": rtol, "max_height": max_height}
         return _cluster.cluster(data, method, metric, **options, **metric_options)
 
-    labels = _input.index_of(data) if labels is None else labels
+    labels = _input.index_of(data, metric) if labels is None else labels
     if is_lazy:
         data = _checked(session, data, metric, ties, metric_options)
     else:

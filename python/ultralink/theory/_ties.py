@@ -115,7 +115,7 @@ def tie_report(
     require_tree(tree)
     if tree.ties != "merge":
         raise ValueError('this tree broke its ties: cluster with ties="merge" to see them')
-    index = _input.index_of(data)
+    index = _input.index_of(data, metric)
     with prepared(data, metric, metric_options, tree.labels, tree.rtol) as ready:
         if index is not None and tree.labels is not None:
             places = _labels.match(_labels.as_array(index), tree.labels)
