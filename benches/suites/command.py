@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import squareform
 
 import ultralink as ul
 from datasets import allele_profiles
@@ -24,8 +25,11 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist, squareform
 
 path, kind, *cuts = sys.argv[1:]
-table = pd.read_csv(path, sep="\\t", index_col=0, low_memory=False)
-if kind == "matrix":
+if kind == "pairs":
+    table = pd.read_csv(path, sep="\\t", header=None).pivot(index=0, columns=1, values=2)
+else:
+    table = pd.read_csv(path, sep="\\t", index_col=0, low_memory=False)
+if kind in ("matrix", "pairs"):
     distances = squareform(table.to_numpy(float))
 else:
     if kind == "chewbbaca":
@@ -50,9 +54,13 @@ def partitions(output: str) -> list[Any]:
 
 def write(path: Path, kind: str, n: int, seed: int) -> Path:
     profiles = allele_profiles(n, 1500, seed)
-    ids = [f"sample_{row}" for row in range(n)]
+    ids = [f"sample_{row:04}" for row in range(n)]
     if kind == "matrix":
         ul.io.write_distances(path, ul.pdist(profiles, "alleles"), ids)
+        return path
+    if kind == "pairs":
+        square = pd.DataFrame(squareform(ul.pdist(profiles, "alleles")).astype(int), ids, ids)
+        square.stack().to_csv(path, sep="\t", header=False)
         return path
     table = pd.DataFrame(profiles, pd.Index(ids, name="FILE")).add_prefix("locus_")
     if kind == "chewbbaca":
@@ -64,7 +72,7 @@ def write(path: Path, kind: str, n: int, seed: int) -> Path:
 
 
 def race(name: str, kind: str, make: Callable[[], Path], target: float | None = None) -> Race:
-    metric = "precomputed" if kind == "matrix" else "alleles"
+    metric = "precomputed" if kind in ("matrix", "pairs") else "alleles"
     flags = [f"--metric={metric}", *(f"--cut={cut}" for cut in CUTS)]
     return Race(
         name,
@@ -86,6 +94,7 @@ def races(seed: int) -> Iterator[Race]:
             ("5,000 × 1,500 alleles, with INF- marks", "chewbbaca", 5000, 5),
             ("500 × 1,500 alleles", "alleles", 500, None),
             ("a 5,000 × 5,000 matrix", "matrix", 5000, None),
+            ("a list of 2,000 × 2,000 pairs", "pairs", 2000, None),
         ]:
             yield race(name, kind, lambda kind=kind, n=n: write(path, kind, n, seed), target)
     yield Race(

@@ -62,20 +62,25 @@ def read_pairs(grid: Grid, options: ReadOptions, notes: list[str]) -> Dataset:
         raise cells.error(row, cause)
 
     keys = np.minimum(first, second) * len(ids) + np.maximum(first, second)
-    order = np.flatnonzero(~own)
-    order = order[np.argsort(keys[order])]
-    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    least, most = (extreme.reduceat(values[order], starts) for extreme in (np.minimum, np.maximum))
-    if (clashes := most > least + slack).any():
-        repeats = np.flatnonzero(keys == keys[order[starts[clashes.argmax()]]])
+    if len(ids) ** 2 <= 4 * len(keys):
+        # Most pairs are there, so a slot for each costs less than a sort.
+        pairs, slots = np.arange(len(ids) ** 2), keys
+    else:
+        pairs, slots = np.unique(keys, return_inverse=True)
+    least = np.full(len(pairs), np.nan)
+    np.fmin.at(least, slots, values)
+    if (clashes := (values > least[slots] + slack) & ~own).any():
+        repeats = np.flatnonzero(keys == keys[clashes].min())
         earlier, row = sorted(repeats[[values[repeats].argmin(), values[repeats].argmax()]])
         raise cells.error(
             row,
             f"the distance from {pair(row)} is {values[row]:.12g} here, "
             f"but {values[earlier]:.12g} at {rows.place(earlier)}",
         )
-    first, second = np.divmod(keys[order[starts]], len(ids))
-    values = least
+    is_given = ~np.isnan(least)
+    is_given[slots[own]] = False
+    first, second = np.divmod(pairs[is_given], len(ids))
+    values = least[is_given]
 
     if options.get("sparse"):
         with needs_extra("scipy", "a sparse list of pairs"):

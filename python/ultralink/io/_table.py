@@ -23,6 +23,9 @@ B = TypeVar("B")
 
 # Joins the cells of a table with quotes, whose own separator may occur inside a cell.
 _UNIT_SEPARATOR = "\x1f"
+# The list of pairs in benches/suites/command.py.
+_LINES_PER_BLOCK = 1 << 16
+_SHARED_BYTES = 1 << 20
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
 _ONE_NUMBER = re.compile(_NUMBER)
 _SEVERAL_NUMBERS = re.compile(r"[-+.\deE]*\d(?:[ ,;]+[-+.\deE]+)+")
@@ -63,8 +66,11 @@ class Table:
         return cells[column] if column < len(cells) else ""
 
     def column(self, column: int) -> pl.Series:
-        cells = self.lines.str.split_exact(self.separator, column).struct[column]
-        return cells.fill_null("").str.strip_chars()
+        def cells_of(lines: pl.Series) -> pl.Series:
+            cells = lines.str.split_exact(self.separator, column).struct[column]
+            return cells.fill_null("").str.strip_chars()
+
+        return _by_blocks(cells_of, self.lines)
 
     def place(self, row: int, column: int | None = None, heading: str = "") -> str:
         place = f"line {self.line_numbers[row]}"
@@ -89,6 +95,16 @@ def in_parallel(work: Callable[[A], B], parts: Iterable[A]) -> list[B]:
     """polars runs a string operation on one thread, but releases the GIL."""
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return list(pool.map(work, parts))
+
+
+def _by_blocks(work: Callable[[pl.Series], pl.Series], lines: pl.Series) -> pl.Series:
+    """`work(lines)` on every thread, with small temporaries: fresh memory costs more than work."""
+    if lines.estimated_size() < _SHARED_BYTES:
+        return work(lines)
+    step = min(len(lines) // pl.thread_pool_size() + 1, _LINES_PER_BLOCK)
+    return pl.concat(
+        in_parallel(work, (lines[at : at + step] for at in range(0, len(lines), step)))
+    )
 
 
 def find_separator(lines: pl.Series, decimal: str | None = None) -> str:
@@ -121,8 +137,10 @@ def _leaves_values_joined(line: str, separator: str) -> bool:
 def numbered(lines: pl.Series, skip: int = 0) -> tuple[pl.Series, Integers]:
     """The lines that are not blank, and their numbers from 1."""
     skip = min(skip, len(lines))
-    kept = np.flatnonzero(lines.str.contains(r"\S").to_numpy()[skip:]) + skip
-    return lines if len(kept) == len(lines) else lines.gather(kept), kept + 1
+    kept = np.flatnonzero(lines.str.contains(r"\S").to_numpy())
+    kept = kept[kept.searchsorted(skip) :]
+    lines = lines if len(kept) == len(lines) else lines.gather(kept)
+    return lines, np.add(kept, 1, out=kept)
 
 
 def split(name: str, lines: pl.Series, line_numbers: Integers, separator: str) -> Table:
@@ -132,11 +150,15 @@ def split(name: str, lines: pl.Series, line_numbers: Integers, separator: str) -
     if lines.str.contains('"', literal=True).any():
         lines, separator = _unquoted(name, lines, line_numbers, separator)
     widths = _count_cells(lines, separator)
-    trimmed = lines.str.strip_chars_end(separator + " \t")
-    filled = widths.copy()
-    padded = np.flatnonzero((trimmed.str.len_bytes() < lines.str.len_bytes()).to_numpy())
-    filled[padded] = _count_cells(trimmed.gather(padded), separator)
-    kept = np.flatnonzero((trimmed != "").to_numpy())
+
+    def trimmed(lines: pl.Series) -> pl.Series:
+        return lines.str.strip_chars_end(separator + " \t")
+
+    lengths = _by_blocks(lambda part: trimmed(part).str.len_bytes(), lines)
+    padded = (lengths < lines.str.len_bytes()).arg_true().to_numpy()
+    filled = widths.copy() if len(padded) else widths
+    filled[padded] = _count_cells(trimmed(lines.gather(padded)), separator)
+    kept = (lengths > 0).arg_true().to_numpy()
     if not len(kept):
         raise ReadError(f"{name}: there is no data")
     if len(kept) < len(lines):
@@ -146,10 +168,8 @@ def split(name: str, lines: pl.Series, line_numbers: Integers, separator: str) -
 
 
 def _count_cells(lines: pl.Series, separator: str) -> Integers:
-    step = len(lines) // pl.thread_pool_size() + 1
-    parts = [lines[start : start + step] for start in range(0, len(lines) + 1, step)]
-    counts = in_parallel(lambda part: part.str.count_matches(separator, literal=True), parts)
-    return pl.concat(counts).to_numpy().astype(np.int64) + 1
+    counts = _by_blocks(lambda part: part.str.count_matches(separator, literal=True) + 1, lines)
+    return counts.to_numpy().astype(np.int64)
 
 
 def _unquoted(
