@@ -14,6 +14,8 @@ use crate::{Result, vectorized, with_entries};
 
 /// A lookup costs about as much as streaming this many entries.
 const LOOKUP_COST: usize = 24;
+/// Rows that are streamed side by side ("single, allele counts, n = 8,000, break").
+const BAND: usize = 4;
 /// The most distances of sorted profiles that one split keeps.
 const KEPT_DISTANCES: usize = 1 << 21;
 /// Adding this to a number below it rounds that to an integer, which is then in the low bits.
@@ -93,28 +95,58 @@ impl Signature {
     }
 }
 
-/// Adds the pairs `(i, i + 1..)` to the later points' columns, and returns their sum for `i`.
+/// Adds the pairs of `R` points with the points from `first` on to those points' columns, and returns
+/// their sums. Several rows share the loads and stores of a column, which cost more than the hashes.
 #[inline(always)]
-fn stream_row<T: Entry>(
-    row: &[T],
-    i: usize,
+fn stream_rows<T: Entry, const R: usize>(
+    rows: [&[T]; R],
+    points: [usize; R],
+    first: usize,
     weights: &Weights,
     columns: &mut [Vec<u64>; 3],
-) -> Signature {
-    let later = i + 1..i + 1 + row.len();
-    let [sums, multisets, rows] = columns.each_mut().map(|column| &mut column[later.clone()]);
+) -> [Signature; R] {
+    let (len, inverse_root) = (rows[0].len(), weights.inverse_root());
+    let later = first..first + len;
+    let [sums, multisets, hashes] = columns.each_mut().map(|column| &mut column[later.clone()]);
     let (by_sum, by_multiset, by_row) =
         (&weights.sum[later.clone()], &weights.multiset[later.clone()], &weights.row[later]);
-    let (own, inverse_root, mut total) =
-        (weights.of(i), weights.inverse_root(), Signature::default());
-    for j in 0..row.len() {
-        let digest = Weights::digest(inverse_root, row[j].widen());
-        total = total.plus(Weights::term(digest, (by_sum[j], by_multiset[j], by_row[j])));
-        let other = Signature { sum: sums[j], multiset: multisets[j], row: rows[j] };
-        Signature { sum: sums[j], multiset: multisets[j], row: rows[j] } =
-            other.plus(Weights::term(digest, own));
+    let (own, rows) = (points.map(|i| weights.of(i)), rows.map(|row| &row[..len]));
+    let mut totals = [Signature::default(); R];
+    for j in 0..len {
+        let mut other = Signature { sum: sums[j], multiset: multisets[j], row: hashes[j] };
+        for r in 0..R {
+            let digest = Weights::digest(inverse_root, rows[r][j].widen());
+            totals[r] =
+                totals[r].plus(Weights::term(digest, (by_sum[j], by_multiset[j], by_row[j])));
+            other = other.plus(Weights::term(digest, own[r]));
+        }
+        Signature { sum: sums[j], multiset: multisets[j], row: hashes[j] } = other;
     }
-    total
+    totals
+}
+
+/// Adds all the pairs whose earlier point is one of the `BAND` from `top` on.
+#[inline(always)]
+fn stream_band<T: Entry>(
+    matrix: &Matrix,
+    entries: &[T],
+    top: usize,
+    weights: &Weights,
+    columns: &mut [Vec<u64>; 3],
+) {
+    let (row, end) = (|i: usize| &entries[matrix.upper_row(i)], matrix.n.min(top + BAND));
+    let mut totals = [Signature::default(); BAND];
+    if end < matrix.n {
+        let points = std::array::from_fn(|r| top + r);
+        totals = stream_rows(points.map(|i| &row(i)[end - i - 1..]), points, end, weights, columns);
+    }
+    for (i, total) in (top..end).zip(totals) {
+        let [within] = stream_rows([&row(i)[..end - i - 1]], [i], i + 1, weights, columns);
+        let total = total.plus(within);
+        for (column, part) in columns.iter_mut().zip([total.sum, total.multiset, total.row]) {
+            column[i] = column[i].wrapping_add(part);
+        }
+    }
 }
 
 struct Refinement<'a> {
@@ -137,14 +169,10 @@ impl Refinement<'_> {
             open.iter().flat_map(|class| &self.order[class.clone()]).copied().collect();
         if !matrix.is_lopsided && LOOKUP_COST * points.len() * self.changed.len() > n * n / 2 {
             let start = || [vec![0; n], vec![0; n], vec![0; n]];
-            let parts = parallel::fold(0..n, start, |columns, i| {
-                let total = with_entries!(matrix.entries, entries => {
-                    vectorized!(stream_row(&entries[matrix.upper_row(i)], i, weights, columns))
+            let parts = parallel::fold((0..n).step_by(BAND), start, |columns, top| {
+                with_entries!(matrix.entries, entries => {
+                    vectorized!(stream_band(matrix, entries, top, weights, columns));
                 });
-                for (column, part) in columns.iter_mut().zip([total.sum, total.multiset, total.row])
-                {
-                    column[i] = column[i].wrapping_add(part);
-                }
                 self.job.check()
             })?;
             for [sums, multisets, rows] in parts {
