@@ -1,4 +1,4 @@
-"""The benchmark's tables, and their place in docs/benchmarks.md: a section for each suite."""
+"""The benchmark's tables, and their places in the docs: a section for each suite."""
 
 import re
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 from race import Result
 
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
+# Its hundreds of rows would bury the rest.
+OWN_PAGES = {"breadth": PAGE.with_name("benchmarks-breadth.md")}
 COLUMNS = ["work", "ours", "peak MB", "peer", "its time", "ratio", "target"]
 HEADER = f"| {' | '.join(COLUMNS)} |\n|---|--:|--:|---|--:|--:|---|"
 
@@ -46,15 +48,16 @@ def _section(suite: str, page: str) -> re.Match[str] | None:
     return re.search(rf"^## Suite `{suite}`\n.*?(?=\n## |\Z)", page, re.MULTILINE | re.DOTALL)
 
 
-def read(suite: str, page: Path = PAGE) -> list[Row]:
+def read(suite: str) -> list[Row]:
     """The rows that the page has for a suite."""
-    section = _section(suite, page.read_text("utf-8"))
+    section = _section(suite, OWN_PAGES.get(suite, PAGE).read_text("utf-8"))
     lines = re.findall(r"^\|(.*)\|$", section[0] if section else "", re.MULTILINE)
     return [dict(zip(COLUMNS, map(str.strip, text.split("|")), strict=True)) for text in lines[2:]]
 
 
-def write(suite: str, summary: str, rows: list[Row], page: Path = PAGE) -> None:
+def write(suite: str, summary: str, rows: list[Row]) -> None:
     """Replace a suite's section, or add it at the end."""
+    page = OWN_PAGES.get(suite, PAGE)
     text = page.read_text("utf-8")
     new = "\n".join([f"## Suite `{suite}`\n\n{summary}\n", HEADER, *map(line, rows), ""])
     old = _section(suite, text)

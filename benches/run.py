@@ -25,7 +25,7 @@ def parse_options(suites: list[str]) -> argparse.Namespace:
     parser.add_argument(
         "--write",
         action="store_true",
-        help="put each suite's table in docs/benchmarks.md; with -k, its other rows stay",
+        help="put each suite's table in the docs; with -k, its other rows stay",
     )
     options = parser.parse_args()
     if unknown := set(options.suite) - set(suites):

@@ -164,6 +164,7 @@ def test_a_similarity_is_converted_as_the_refusal_says(read):
         ("3\na 0 1 2\nb 1 0\nc 2 3 0", "line 3.*a name and 3 numbers"),
         ("a,b,1\nb,c,2", "'a' and 'c' have no distance.*--sparse"),
         ("a,b,1\nb,a,2", "line 2, column 3.*2 here, but 1 at line 1"),
+        ("a,b,1\nc,d,1\ne,f,3\nf,e,2", "line 4, column 3.*2 here, but 3 at line 3"),
         ("a,b,x\nb,c,2\na,c,1", "line 1, column 3: 'x' is not a number"),
         ("a,a,100\na,b,97", "similarities.*--from-similarity 100"),
         ("0,1,2,3\n1,0,2,3", "square, but there are 2 rows of 4"),
