@@ -195,7 +195,7 @@ def distances(seed):
                 is_small(n, d),
                 target=target,
                 # The first touch of a large result can cost more than the distances in it.
-                seconds_per_side=0.08 if n > 1000 else 0.02,
+                seconds_per_side=0.3 if n > 1000 else 0.02,
             )
 
 
