@@ -10,6 +10,7 @@ use super::select::{FEWEST, Row, worthwhile_count};
 use super::sum::larger;
 use super::{Clusters, Groups, Neighbour};
 use crate::merges::Node;
+use crate::runtime::simd::prefetch;
 use crate::runtime::{Buffer, Job, memory};
 use crate::space::matrix::gather::{Cells, Gather};
 use crate::space::matrix::{Entry, Matrix};
@@ -25,6 +26,8 @@ const KEPT_SHARE: usize = 12;
 const BATCH_SHARE: usize = 64;
 /// But never fewer than fill this many cells, so that a small matrix is read about once.
 const CACHED_CELLS: usize = 1 << 21;
+/// How many rows early a column's cell is fetched.
+const AHEAD: usize = 24;
 const NOT_READ: usize = usize::MAX;
 
 struct Cluster {
@@ -34,27 +37,30 @@ struct Cluster {
     rows: Option<usize>,
 }
 
-/// A cluster's two rows. `near` is by point, `reach` by seat.
+/// A cluster's two rows, empty until it has absorbed a member. `near` is by point, `reach` by seat.
+#[derive(Default)]
 struct Profile {
     near: Vec<f64>,
     reach: Vec<f64>,
+    spare: Vec<f64>,
 }
+
+/// Each seat that was given up, with the one that took it in, in the order of merging.
+#[derive(Default)]
+struct Moves(Vec<[u32; 2]>);
 
 pub struct Hausdorff<'a> {
     matrix: Matrix<'a>,
     n: usize,
     clusters: Vec<Cluster>,
-    /// By point: the seat of its cluster.
-    seats: Vec<u32>,
     /// By seat: the cluster there, and 1, or NaN if there is none.
     seated: Vec<Node>,
     occupied: Vec<f64>,
     /// By point: 1 while it is a cluster by itself, else NaN.
     alone: Vec<f64>,
-    /// The points that are not their cluster's seat.
-    unseated: Vec<u32>,
-    /// The clusters that keep their rows.
-    large: Vec<Node>,
+    moves: Moves,
+    /// The seat of each cluster that keeps its rows, and where they start.
+    large: Vec<(u32, usize)>,
     store: Buffer<f64>,
     free: Vec<usize>,
     /// Rows of the matrix read ahead, and by point where each starts.
@@ -63,6 +69,8 @@ pub struct Hausdorff<'a> {
     all_points: Vec<u32>,
     /// The values of the newest cluster, by seat.
     newest: Vec<f64>,
+    /// Kept for its memory, which stays in cache.
+    profile: Profile,
 }
 
 #[inline(always)]
@@ -70,16 +78,35 @@ fn smaller(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
 }
 
-impl Profile {
-    fn empty(n: usize) -> Self {
-        Self { near: vec![f64::INFINITY; n], reach: vec![0.0; n] }
+impl Moves {
+    /// Folds a row by point into a row by seat, in place.
+    #[inline]
+    fn fold(&self, row: &mut [f64], fold: impl Fn(f64, f64) -> f64) {
+        for &[from, to] in &self.0 {
+            row[to as usize] = fold(row[to as usize], row[from as usize]);
+        }
     }
+}
 
-    fn absorb(&mut self, near: &[f64], reach: &[f64]) {
-        vectorized!({
-            self.near.iter_mut().zip(near).for_each(|(own, &other)| *own = smaller(*own, other));
-            self.reach.iter_mut().zip(reach).for_each(|(own, &other)| *own = larger(*own, other));
-        });
+#[inline]
+fn fold_row(own: &mut Vec<f64>, other: &[f64], fold: impl Fn(f64, f64) -> f64) {
+    if own.is_empty() {
+        return own.extend_from_slice(other);
+    }
+    vectorized!(own.iter_mut().zip(other).for_each(|(own, &other)| *own = fold(*own, other)));
+}
+
+impl Profile {
+    fn absorb_point(&mut self, row: &[f64], moves: &Moves) {
+        self.spare.clear();
+        self.spare.extend_from_slice(row);
+        fold_row(&mut self.near, &self.spare, smaller);
+        moves.fold(&mut self.spare, smaller);
+        if self.reach.is_empty() {
+            std::mem::swap(&mut self.reach, &mut self.spare);
+        } else {
+            fold_row(&mut self.reach, &self.spare, larger);
+        }
     }
 }
 
@@ -99,43 +126,31 @@ impl<'a> Hausdorff<'a> {
             matrix: *matrix,
             n,
             clusters: all_points.iter().map(|&p| Cluster { points: vec![p], rows: None }).collect(),
-            seats: all_points.clone(),
             seated: all_points.clone(),
             occupied: vec![1.0; n],
             alone: vec![1.0; n],
-            unseated: Vec::new(),
+            moves: Moves::default(),
             large: Vec::new(),
             free: (0..slots).rev().map(|slot| slot * 2 * n).collect(),
             cached: vec![NOT_READ; n],
             all_points,
             newest: Vec::new(),
+            profile: Profile::default(),
         })
-    }
-
-    /// Folds a row by point into a row by seat, in place.
-    #[inline]
-    fn fold_into_seats(&self, row: &mut [f64], fold: impl Fn(f64, f64) -> f64) {
-        for &point in &self.unseated {
-            let seat = self.seats[point as usize] as usize;
-            row[seat] = fold(row[seat], row[point as usize]);
-        }
     }
 
     fn absorb(&self, profile: &mut Profile, cluster: Node) {
         let (n, cluster) = (self.n, &self.clusters[cluster as usize]);
         if let Some(start) = cluster.rows {
-            return profile.absorb(&self.store[start..][..n], &self.store[start + n..][..n]);
+            fold_row(&mut profile.near, &self.store[start..][..n], smaller);
+            return fold_row(&mut profile.reach, &self.store[start + n..][..n], larger);
         }
-        let mut reach = Vec::with_capacity(n);
         for &point in &cluster.points {
-            let near = match self.cached[point as usize] {
+            let row = match self.cached[point as usize] {
                 NOT_READ => &self.read_alone(point),
                 start => &self.cache[start..][..n],
             };
-            reach.clear();
-            reach.extend_from_slice(near);
-            self.fold_into_seats(&mut reach, smaller);
-            profile.absorb(near, &reach);
+            profile.absorb_point(row, &self.moves);
         }
     }
 
@@ -158,19 +173,13 @@ impl<'a> Hausdorff<'a> {
         row
     }
 
-    /// Turns `near` into reach(·, C), by seat.
-    fn reach_to(&self, mut near: Vec<f64>) -> Vec<f64> {
-        self.fold_into_seats(&mut near, larger);
-        near
-    }
-
-    fn values(&self, seat: u32, mut inward: Vec<f64>, outward: &[f64]) -> Vec<f64> {
+    /// Turns `inward`, which is reach(·, C), into the values of the cluster C at `seat`.
+    fn make_values(&self, seat: u32, inward: &mut [f64], outward: &[f64]) {
         let others = outward.iter().zip(&self.occupied);
         vectorized!(for (value, (&outward, &one_or_nan)) in inward.iter_mut().zip(others) {
             *value = larger(*value, outward) * one_or_nan;
         });
         inward[seat as usize] = f64::NAN;
-        inward
     }
 
     /// Reads the points of the small clusters among `likely`, unless those of `needed` are there.
@@ -209,38 +218,44 @@ impl<'a> Hausdorff<'a> {
         Self::read(&self.matrix, &self.all_points, &rows, &mut self.cache, job)
     }
 
-    fn unite(&mut self, group: &[Node], profile: Profile) {
+    fn unite(&mut self, group: &[Node], profile: &mut Profile) {
         let (n, node) = (self.n, self.clusters.len() as Node);
-        let mut points = Vec::new();
+        let mut points: Vec<u32> = Vec::new();
         for &member in group {
             let member = &mut self.clusters[member as usize];
-            self.free.extend(member.rows.take());
+            if let Some(start) = member.rows.take() {
+                self.free.push(start);
+                self.large.retain(|&(_, other)| other != start);
+            }
             self.alone[member.points[0] as usize] = f64::NAN;
-            if !points.is_empty() {
+            if let Some(&seat) = points.first() {
                 self.occupied[member.points[0] as usize] = f64::NAN;
-                self.unseated.push(member.points[0]);
+                self.moves.0.push([member.points[0], seat]);
             }
             points.extend(std::mem::take(&mut member.points));
         }
         let seat = points[0];
-        points.iter().for_each(|&point| self.seats[point as usize] = seat);
         self.seated[seat as usize] = node;
-        self.large.retain(|&cluster| self.clusters[cluster as usize].rows.is_some());
         let least = if self.large.len() < n / KEPT_SHARE { WORTH_KEEPING } else { LARGE };
         let rows =
             (points.len() >= least).then(|| self.free.pop().expect("there is a slot for each"));
-        if let Some(start) = rows {
-            self.store[start..][..n].copy_from_slice(&profile.near);
-            self.store[start + n..][..n].copy_from_slice(&profile.reach);
-        }
-        let inward = self.reach_to(profile.near);
         let store = &mut *self.store;
-        for cluster in self.large.iter().map(|&cluster| &self.clusters[cluster as usize]) {
-            let reach = cluster.rows.expect("it is large") + n;
-            store[reach + seat as usize] = inward[cluster.points[0] as usize];
+        if let Some(start) = rows {
+            store[start..][..n].copy_from_slice(&profile.near);
+            store[start + n..][..n].copy_from_slice(&profile.reach);
         }
-        self.large.extend(rows.map(|_| node));
-        self.newest = self.values(seat, inward, &profile.reach);
+        let inward = &mut profile.near;
+        self.moves.fold(inward, larger);
+        let column = n + seat as usize;
+        for (at, &(other, start)) in self.large.iter().enumerate() {
+            if let Some(&(_, later)) = self.large.get(at + AHEAD) {
+                prefetch(store.as_ptr().wrapping_add(later + column));
+            }
+            store[start + column] = inward[other as usize];
+        }
+        self.large.extend(rows.map(|start| (seat, start)));
+        self.make_values(seat, inward, &profile.reach);
+        std::mem::swap(&mut self.newest, inward);
         self.clusters.push(Cluster { points, rows });
     }
 
@@ -257,15 +272,15 @@ impl<'a> Hausdorff<'a> {
             };
             return visit(Row { clusters: &self.all_points[later..], fill: &fill });
         }
-        let remade;
+        let mut profile = Profile::default();
         let values = if cluster as usize == self.clusters.len() - 1 {
             &self.newest
         } else {
-            let mut profile = Profile::empty(self.n);
             self.absorb(&mut profile, cluster);
+            self.moves.fold(&mut profile.near, larger);
             let seat = self.clusters[cluster as usize].points[0];
-            remade = self.values(seat, self.reach_to(profile.near), &profile.reach);
-            &remade
+            self.make_values(seat, &mut profile.near, &profile.reach);
+            &profile.near
         };
         let fill = |first: usize, out: &mut [f64]| {
             let others = values[first..].iter().zip(&self.seated[first..]);
@@ -310,9 +325,10 @@ impl Clusters for Hausdorff<'_> {
         job: &Job,
     ) -> Result<()> {
         let members: Vec<Node> = groups.iter().flatten().copied().collect();
-        let mut done = 0;
+        let (mut profile, mut done) = (std::mem::take(&mut self.profile), 0);
         for group in groups.iter() {
-            let mut profile = Profile::empty(self.n);
+            profile.near.clear();
+            profile.reach.clear();
             for chunk in group.chunks(2) {
                 done += chunk.len();
                 let mut likely = |count: usize, out: &mut Vec<Node>| {
@@ -323,8 +339,9 @@ impl Clusters for Hausdorff<'_> {
                 chunk.iter().for_each(|&member| self.absorb(&mut profile, member));
                 job.check()?;
             }
-            self.unite(group, profile);
+            self.unite(group, &mut profile);
         }
+        self.profile = profile;
         Ok(())
     }
 }
