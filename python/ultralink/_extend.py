@@ -190,8 +190,11 @@ class _Measure:
             # A node with many children shows only the least of its tied lengths. If new rows
             # take over part of its work, the rest's own least length is needed.
             is_open = is_used & (path["length"] > 0) & np.isfinite(path["length"])
-            is_kept = np.isin(path.view(np.uint64)[1::2], forest[1::2])
-            nodes = np.intersect1d(gaps[is_open & is_kept], gaps[is_open & ~is_kept])
+            is_kept = _is_among(path.view(np.uint64)[1::2], forest[1::2])
+            has_kept = np.zeros(len(tree.heights), bool)
+            has_kept[gaps[is_open & is_kept]] = True
+            lost = gaps[is_open & ~is_kept]
+            nodes = np.unique(lost[has_kept[lost]])
             if not len(nodes):
                 return forest
             starts = tree._tree.starts()
@@ -201,6 +204,14 @@ class _Measure:
                     is_used[steps] = False
                     leaves = tree.leaf_order[steps.start : steps.stop + 1]
                     measured.append(self.of(self.rows[leaves], self.keys[leaves], None).view(EDGE))
+
+
+def _is_among(words: Array, others: Array) -> Array:
+    """`np.isin` takes several times as long, in one step that Ctrl-C cannot stop."""
+    others, order = np.sort(others), np.argsort(words)
+    found = np.empty(len(words), bool)
+    found[order] = others.searchsorted(words[order], "right") > others.searchsorted(words[order])
+    return found
 
 
 def _insert(tree: Dendrogram, bands: Iterator[tuple[int, Array]], threads: int | None) -> Forest:
