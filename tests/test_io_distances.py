@@ -123,6 +123,14 @@ def test_pairs(read, form, size, header):
         check(read(header + text, metric), ids[:size], SQUARE[:size, :size])
 
 
+def test_a_long_list_of_pairs_with_padded_and_empty_rows(read):
+    points = np.random.default_rng(0).integers(1000, size=400)
+    square, ids = abs(points[:, None] - points), [f"sample {i}" for i in range(400)]
+    lines = [f"{ids[i]},{ids[j]},{square[i, j]}" for i, j in np.ndindex(square.shape)]
+    lines[100_000] += ",,\n,,"
+    check(read("\n".join(lines), None), ids, square)
+
+
 def test_sparse_pairs_keep_zeros_and_lone_samples(read):
     data = read("a,b,0,x\nb,c,2,x\nc,b,2,x\nd,d,0,x\n", None, sparse=True)
     assert data.ids == list("abcd")

@@ -102,9 +102,8 @@ def _by_blocks(work: Callable[[pl.Series], pl.Series], lines: pl.Series) -> pl.S
     if lines.estimated_size() < _SHARED_BYTES:
         return work(lines)
     step = min(len(lines) // pl.thread_pool_size() + 1, _LINES_PER_BLOCK)
-    return pl.concat(
-        in_parallel(work, (lines[at : at + step] for at in range(0, len(lines), step)))
-    )
+    blocks = (lines[at : at + step] for at in range(0, len(lines) + 1, step))
+    return pl.concat(in_parallel(work, blocks))
 
 
 def find_separator(lines: pl.Series, decimal: str | None = None) -> str:

@@ -1,4 +1,4 @@
-//! The minimum spanning forest of a matrix, in O(n) memory.
+//! The minimum spanning forest of a matrix, in O(n) memory unless the matrix is small.
 
 mod prim;
 mod rounds;
