@@ -10,7 +10,7 @@ use super::select::{FEWEST, Row, worthwhile_count};
 use super::sum::larger;
 use super::{Clusters, Groups, Neighbour};
 use crate::merges::Node;
-use crate::runtime::simd::prefetch;
+use crate::runtime::simd::write_column;
 use crate::runtime::{Buffer, Job, memory};
 use crate::space::matrix::gather::{Cells, Gather};
 use crate::space::matrix::{Entry, Matrix};
@@ -26,8 +26,6 @@ const KEPT_SHARE: usize = 12;
 const BATCH_SHARE: usize = 64;
 /// But never fewer than fill this many cells, so that a small matrix is read about once.
 const CACHED_CELLS: usize = 1 << 21;
-/// How many rows early a column's cell is fetched.
-const AHEAD: usize = 24;
 const NOT_READ: usize = usize::MAX;
 
 struct Cluster {
@@ -246,13 +244,8 @@ impl<'a> Hausdorff<'a> {
         }
         let inward = &mut profile.near;
         self.moves.fold(inward, larger);
-        let column = n + seat as usize;
-        for (at, &(other, start)) in self.large.iter().enumerate() {
-            if let Some(&(_, later)) = self.large.get(at + AHEAD) {
-                prefetch(store.as_ptr().wrapping_add(later + column));
-            }
-            store[start + column] = inward[other as usize];
-        }
+        let place = |(_, start): (u32, usize)| start + n + seat as usize;
+        write_column(store, &self.large, place, |_, (other, _)| inward[other as usize]);
         self.large.extend(rows.map(|start| (seat, start)));
         self.make_values(seat, inward, &profile.reach);
         std::mem::swap(&mut self.newest, inward);

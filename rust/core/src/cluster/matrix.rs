@@ -12,14 +12,12 @@ use crate::settings::{Method, Settings, Ties};
 use crate::single::forest::{self, Edge};
 use crate::single::matrix::{Canonical, forest};
 use crate::space::matrix::{self, Matrix};
-use crate::space::points::Order;
 use crate::ties::{Ranks, Tolerance};
 
 /// Where the ranks come from, should a tie have to be broken.
 #[derive(Clone, Copy)]
 pub enum Ranking<'a> {
     Known(&'a Ranks),
-    ByContent(&'a Order),
     /// From the matrix, then from each point's rank by label, then from position.
     ByDistances {
         labels: Option<&'a [u32]>,
@@ -36,7 +34,6 @@ pub fn merges(matrix: &Matrix, settings: &Settings, ranking: Ranking, job: &Job)
     let mut known = None;
     let mut ranks = || match ranking {
         Ranking::Known(ranks) => Ok(ranks.clone()),
-        Ranking::ByContent(order) => Ok(order.ranks()),
         Ranking::ByDistances { labels } => known
             .get_or_insert_with(|| matrix::ranks(matrix, settings.tolerance, labels, job))
             .clone(),

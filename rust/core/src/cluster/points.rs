@@ -198,5 +198,5 @@ pub fn by_matrix(points: &Points, order: &Order, settings: &Settings, job: &Job)
     }
     let rows: Vec<u32> = (0..n as u32).collect();
     let condensed = Condensed::new(points, &rows, job)?;
-    matrix::merges(&condensed.matrix()?, settings, Ranking::ByContent(order), job)
+    matrix::merges(&condensed.matrix()?, settings, Ranking::Known(&order.ranks()), job)
 }

@@ -1,4 +1,4 @@
-//! Floats whose vectors never straddle two cache lines.
+//! Cache lines, so that a vector never straddles two.
 
 use std::ops::{Deref, DerefMut};
 
@@ -7,10 +7,23 @@ use bytemuck::{Pod, Zeroable};
 use super::Buffer;
 use crate::Result;
 
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-struct Line([f64; 8]);
+pub struct Line([u64; 8]);
 
+impl Line {
+    #[inline(always)]
+    pub fn cells<T: Pod>(&self) -> &[T] {
+        bytemuck::cast_slice(&self.0)
+    }
+
+    #[inline(always)]
+    pub fn cells_mut<T: Pod>(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+}
+
+/// Floats, by whole lines.
 pub struct Lines(Buffer<Line>);
 
 impl Lines {

@@ -10,5 +10,5 @@ pub mod simd;
 
 pub use buffer::Buffer;
 pub use job::Job;
-pub use lines::Lines;
+pub use lines::{Line, Lines};
 pub use pool::{Pool, default_threads};

@@ -77,6 +77,23 @@ pub fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// Writes one cell for each of `rows`, at its `place`. Each is a cache miss unless fetched early.
+#[inline(always)]
+pub fn write_column<R: Copy>(
+    cells: &mut [f64],
+    rows: &[R],
+    place: impl Fn(R) -> usize,
+    value: impl Fn(&[f64], R) -> f64,
+) {
+    const AHEAD: usize = 24;
+    for (at, &row) in rows.iter().enumerate() {
+        if let Some(&later) = rows.get(at + AHEAD) {
+            prefetch(cells.as_ptr().wrapping_add(place(later)));
+        }
+        cells[place(row)] = value(cells, row);
+    }
+}
+
 /// Moves the cells of `row` whose bit in `keep` is set to its front, and returns their number.
 pub fn compact(row: &mut [f64], keep: &[u8]) -> usize {
     crate::vectorized!(simd => {

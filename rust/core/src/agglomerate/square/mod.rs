@@ -9,7 +9,7 @@ use super::select::{FEWEST, Leaders, Row};
 use super::sum::{RowSum, fold_at};
 use super::{Clusters, Groups, Neighbour};
 use crate::merges::Node;
-use crate::runtime::simd::{prefetch, set_bits};
+use crate::runtime::simd::{set_bits, write_column};
 use crate::runtime::{Job, Lines};
 use crate::space::matrix::Matrix;
 use crate::ties::Tolerance;
@@ -17,8 +17,6 @@ use crate::{Result, vectorized};
 
 /// Past this the square leaves the cache, and the table's sweeps win (the `small` benchmarks).
 pub const MAX_POINTS: usize = 1500;
-/// How many rows early a column's cell is fetched.
-const AHEAD: usize = 24;
 
 /// Each cluster has a *seat*: its row and column. A parent takes one of its children's.
 pub struct Square {
@@ -127,12 +125,10 @@ impl Square {
     #[inline(always)]
     fn seat_parent(&mut self, seat: usize, masses: f64) {
         let (stride, cells) = (self.stride, &mut *self.cells);
-        for (at, &other) in self.taken.iter().enumerate() {
-            if let Some(&later) = self.taken.get(at + AHEAD) {
-                prefetch(cells.as_ptr().wrapping_add(later as usize * stride + seat));
-            }
-            cells[other as usize * stride + seat] = cells[seat * stride + other as usize];
-        }
+        let place = |other: u32| other as usize * stride + seat;
+        write_column(cells, &self.taken, place, |cells, other| {
+            cells[seat * stride + other as usize]
+        });
         let body = self.linkage.body(masses, cells[seat * stride + seat]);
         (self.masses[seat], self.spreads[seat]) = (body.mass, body.spread);
         self.nodes[seat] = self.seats.len() as Node;

@@ -4,7 +4,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, u64x8};
 
 use super::lanes::TWO_TO_52;
-use super::strips::{Block, Kernel, Line, unrolled};
+use super::strips::{Block, Kernel, unrolled};
+use crate::runtime::Line;
 
 /// Counts the differing bits in the first so many words.
 #[derive(Clone, Copy)]

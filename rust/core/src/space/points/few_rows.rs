@@ -10,8 +10,8 @@ use fearless_simd::prelude::*;
 use super::Reals;
 use super::formulas::{Formula, HalfChord};
 use super::reals::{CANCELLED, with_formula};
-use super::strips::{Line, unrolled};
-use crate::runtime::Job;
+use super::strips::unrolled;
+use crate::runtime::{Job, Line};
 use crate::space::matrix::{condensed_rows, pair_count};
 use crate::{Result, vectorized};
 

@@ -3,8 +3,9 @@
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
-use super::strips::{Block, Kernel, Line, unrolled};
+use super::strips::{Block, Kernel, unrolled};
 use super::terms::{Lanes, SqEuclidean, Term};
+use crate::runtime::Line;
 
 /// A distance as up to two sums over the columns, from left to right, and a last step.
 pub trait Formula: Copy {

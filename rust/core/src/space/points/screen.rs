@@ -15,9 +15,9 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 
 use super::reals::power_of_two_below;
-use super::strips::{Block, Kernel, Line, Strips, TILE_ROWS, Tile, unrolled};
+use super::strips::{Block, Kernel, Strips, TILE_ROWS, Tile, unrolled};
 use super::{Points, RealMetric, Reals};
-use crate::runtime::{Buffer, Job, parallel};
+use crate::runtime::{Buffer, Job, Line, parallel};
 use crate::{Result, vectorized};
 
 /// With more columns the bound is too wide to rule much out.

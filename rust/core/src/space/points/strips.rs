@@ -7,7 +7,7 @@
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 
-use crate::runtime::Buffer;
+use crate::runtime::{Buffer, Line};
 use crate::{Result, vectorized};
 
 /// The most rows in a tile.
@@ -21,22 +21,6 @@ const MAX_STRIPS: usize = 32;
 /// With fewer, converting a row costs more than the cache misses that they save.
 const MIN_STRIPS: usize = 8;
 const STRETCH: usize = 128;
-
-#[derive(Debug, Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-pub struct Line([u64; 8]);
-
-impl Line {
-    #[inline(always)]
-    pub fn cells<T: Pod>(&self) -> &[T] {
-        bytemuck::cast_slice(&self.0)
-    }
-
-    #[inline(always)]
-    pub fn cells_mut<T: Pod>(&mut self) -> &mut [T] {
-        bytemuck::cast_slice_mut(&mut self.0)
-    }
-}
 
 pub trait Kernel: Copy {
     type Cell: Pod;
