@@ -184,6 +184,9 @@ def check(case, seed):
         # Under a wide tolerance some gaps are close to it, and may be read either way.
         if tree.rtol < 1e-3:
             np.testing.assert_allclose(below.cophenetic(), expected, rtol=3 * tree.rtol + 1e-12)
+        if tree.ties == "break":
+            run = below.to_linkage()
+            naive.assert_pairwise_run(case.square, case.method, run, tree.rtol, ceiling)
     is_tiny = n <= SIZES["tiny"][1]
     if tree.ties == "break":
         # The oracle would follow Hausdorff linkage back down from infinity.

@@ -103,7 +103,7 @@ def merged_cophenetic(square, method, rtol=1e-10):
     return hierarchy.cophenet(np.array(rows, dtype=float)) if rows else np.empty(0)
 
 
-def assert_pairwise_run(square, method, matrix, rtol=1e-10):
+def assert_pairwise_run(square, method, matrix, rtol=1e-10, max_height=None):
     """Replay `Dendrogram.to_linkage`: each row must merge a pair that ties for the least value."""
     clusters, n = Clusters(square, method), len(square)
     assert len(matrix) == n - 1
@@ -114,6 +114,9 @@ def assert_pairwise_run(square, method, matrix, rtol=1e-10):
             assert (matrix[node - n :, 2] == np.inf).all()
             break
         value, least = clusters.values[group[0], group[1]], clusters.least()
+        if max_height is not None and height == np.inf:
+            assert least > max_height, f"the run stops at {least}, below {max_height}"
+            break
         # A root turns the rounding of a gap that should be 0 into this much.
         noise = 1e-6 * reached if method in GEOMETRIC and least == 0 else 0
         assert value <= least * slack + noise, f"node {node} merges at {value}, not {least}"

@@ -54,6 +54,18 @@ def test_order_threads_and_layout_change_no_bit(method, ties):
         assert again == tree
 
 
+@pytest.mark.parametrize("ties", ["merge", "break"])
+@pytest.mark.parametrize("method", ["complete", "average", "weighted", "ward"])
+def test_longer_neighbour_lists_change_no_bit(method, ties):
+    """With ties in 30 dimensions, the first and shorter lists certify too few merges."""
+    square = squareform(pdist(np.random.default_rng(30).normal(size=(1600, 30))).round(3))
+    tree = cluster(square, method, ties=ties, labels=np.arange(1600), threads=1)
+    order, other = shuffled(square, 0)
+    again = cluster(squareform(other), method, ties=ties, labels=order, threads=3)
+    assert again.heights.tobytes() == tree.heights.tobytes()
+    assert again == tree
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_refinement_breaks_ties_without_labels(method):
     points = np.random.default_rng(1).integers(0, 7, size=(300, 4))
